@@ -1,0 +1,24 @@
+"""One spelling for each value, so that leads, lists and stored people compare alike."""
+
+from pipeline.normalising.consent import consent_value
+from pipeline.normalising.countries import country_code
+from pipeline.normalising.emails import email_address
+from pipeline.normalising.employees import employee_count
+from pipeline.normalising.field_names import field_name
+from pipeline.normalising.free_mail import is_free_mail
+from pipeline.normalising.hosts import host_and_parents, host_name
+from pipeline.normalising.leads import normalise
+from pipeline.normalising.phones import phone_number
+
+__all__ = [
+    "consent_value",
+    "country_code",
+    "email_address",
+    "employee_count",
+    "field_name",
+    "host_and_parents",
+    "host_name",
+    "is_free_mail",
+    "normalise",
+    "phone_number",
+]
