@@ -9,8 +9,10 @@ from pipeline.normalising.free_mail import is_free_mail
 from pipeline.normalising.hosts import host_and_parents, host_name
 from pipeline.normalising.leads import normalise
 from pipeline.normalising.phones import phone_number
+from pipeline.normalising.sorting import DEEPEST_NESTING
 
 __all__ = [
+    "DEEPEST_NESTING",
     "consent_value",
     "country_code",
     "email_address",

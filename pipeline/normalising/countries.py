@@ -9,26 +9,7 @@ from babel import Locale
 
 from pipeline.normalising.text import one_line, words
 
-_LANGUAGES = (
-    "de",
-    "fr",
-    "es",
-    "it",
-    "pt",
-    "nl",
-    "sv",
-    "da",
-    "no",
-    "fi",
-    "pl",
-    "cs",
-    "tr",
-    "ru",
-    "ar",
-    "ja",
-    "ko",
-    "zh",
-)
+_LANGUAGES = "ar, cs, da, de, es, fi, fr, it, ja, ko, nl, no, pl, pt, ru, sv, tr, zh"
 _EVERYDAY_NAMES = {
     "AE": "UAE, Emirates",
     "CD": "DRC, DR Congo, Democratic Republic of Congo",
@@ -85,9 +66,7 @@ def _key(name: str) -> str:
 def _codes_and_english_names() -> dict[str, str]:
     names = [(name, code) for code, spellings in _EVERYDAY_NAMES.items() for name in spellings.split(", ")]
     for country in pycountry.countries:
-        for spelling in ("alpha_2", "alpha_3", "name", "official_name", "common_name"):
-            if name := dict(country).get(spelling):
-                names.append((name, country.alpha_2))
+        names += [(name, country.alpha_2) for kind, name in country if kind not in ("numeric", "flag")]
     return {_key(name): code for name, code in [*_names_in("en"), *names]}
 
 
@@ -95,7 +74,7 @@ def _codes_and_english_names() -> dict[str, str]:
 def _foreign_names() -> dict[str, str]:
     """Built on first need, since it loads every language. A name that two countries share is left out."""
     countries = defaultdict(set)
-    for language in _LANGUAGES:
+    for language in _LANGUAGES.split(", "):
         for name, code in _names_in(language):
             countries[_key(name)].add(code)
     return {key: codes.pop() for key, codes in countries.items() if len(codes) == 1}

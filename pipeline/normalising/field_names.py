@@ -1,5 +1,6 @@
 """What forms, CRMs and spreadsheets call each field."""
 
+import re
 from functools import lru_cache
 
 from pipeline.normalising.text import words
@@ -38,6 +39,7 @@ _SPELLINGS = {
     "Erstellungsdatum, date de création, fecha de creación",
 }
 _LONGEST_HEADER = 64
+_REPEAT = re.compile(r" \(\d+\)$")  # "Opt out (2)" is a file's second column of that name
 
 
 def _key(header: str) -> str:
@@ -66,4 +68,4 @@ def ranked_field(header: str) -> tuple[str, int] | None:
 
 @lru_cache(maxsize=1024)
 def _look_up(header: str) -> tuple[str, int] | None:
-    return _FIELDS.get(_key(header))
+    return _FIELDS.get(_key(_REPEAT.sub("", header)))

@@ -88,8 +88,8 @@ class _Reader:
         return text
 
     def consent(self, statements: list[tuple[str, str]]) -> Consent:
-        """The most cautious of all that was said."""
-        said: set[Consent] = set()
+        """A withdrawal in any field wins. Otherwise the best spelling does, which comes first."""
+        said: list[Consent] = []
         for field, text in statements:
             if field == "consent":
                 meaning = consent_value(text)
@@ -97,12 +97,12 @@ class _Reader:
                 meaning = "withdrawn"
             else:
                 continue
-            said.add(meaning)
+            said.append(meaning)
             if not is_understood(text):
                 self.warnings.append(f"{field} is neither a yes nor a no, so consent was taken as {meaning}.")
         if "withdrawn" in said:
             return "withdrawn"
-        return "granted" if said == {"granted"} else "not_given"
+        return said[0] if said else "not_given"
 
 
 def _full_name(texts: Mapping[str, str]) -> str | None:
@@ -111,7 +111,7 @@ def _full_name(texts: Mapping[str, str]) -> str | None:
         return f"{first} {last}" if first and last else first or last
     # Beside "Vorname" or "Apellidos", the columns "Name" and "Nombre" hold only the other half.
     half = None if first and last else first or last
-    if not half or set(words(half)) & set(words(name)) or " " in name:
+    if not half or set(words(half)) & set(words(name)):
         return name
     return f"{first} {name}" if first else f"{name} {last}"
 
