@@ -101,6 +101,7 @@ class Server:
         }
         options = [f"--{name}={value}" for name, value in settings.items()]
         with folder.processes.held() as lock, folder.log.open("ab") as log:
+            Path(f"{self.socket}.lock").unlink(missing_ok=True)  # a killed server's, whose pid may be in use again
             process = folder.account.spawn(
                 [bin_dir / "postgres", "-D", folder.as_postgres_sees(folder.cluster), *options],
                 output=log,
