@@ -4,6 +4,7 @@ import csv
 import re
 from collections.abc import Iterator
 from io import StringIO
+from itertools import islice
 from pathlib import Path
 from typing import TextIO
 
@@ -13,6 +14,7 @@ from app.files.tables import Record, find_header, table_rows, top
 _SEPARATORS = ",;\t|"
 _SEPARATOR_HINT = re.compile(r'"?sep=(.)"?[,;\t ]*\n', re.IGNORECASE)
 _KEPT_AS_TEXT = re.compile(r'="([^"]*)"')  # how exports stop Excel from dropping the zero of 02134
+_CLOSING_FENCE = ["```"]  # of a table copied from a chat; the opening one passes as a title
 _SAMPLE = 64 * 1024
 
 # The csv module has one limit for the whole process. `_Lines` enforces ours.
@@ -24,8 +26,8 @@ def delimited_rows(path: Path, text: TextIO) -> Iterator[Row]:
     text.seek(0)
     hint = _SEPARATOR_HINT.match(sample)
     separator = hint[1] if hint else max(_SEPARATORS, key=lambda separator: _fit(sample, separator))
-    records = _records(path, text, separator)
-    return table_rows(path, (record for record in records if not (hint and record.number == 1)))
+    records = islice(_records(path, text, separator), 1 if hint else 0, None)
+    return table_rows(path, (record for record in records if record.cells != _CLOSING_FENCE))
 
 
 def _fit(sample: str, separator: str) -> tuple[int, int, int]:
@@ -33,7 +35,7 @@ def _fit(sample: str, separator: str) -> tuple[int, int, int]:
     reader = csv.reader(StringIO(sample), delimiter=separator, skipinitialspace=True)
     start = top(Record(reader.line_num, _tidy(cells)) for cells in reader)
     if not start:
-        return 0, 0, 0
+        return 0, 1, 0  # the sample holds nothing but this separator
     header = find_header(start)
     width = len(header.cells)
     as_wide = sum(len(record.cells) == width for record in start) if width > 1 else 0

@@ -26,9 +26,7 @@ def json_rows(path: Path, text: TextIO) -> Iterator[Row]:
 
 def _has_one_object_a_line(path: Path, text: TextIO) -> bool:
     lines = [line for _, line in islice(_lines(text), 20)]
-    if not lines or lines[0].startswith("[") or lines[0].endswith(("{", "[")):
-        return False
-    if len(lines) == 1:
+    if len(lines) < 2 or lines[0].startswith("[") or lines[0].endswith(("{", "[")):
         return False
     # No document has a whole object on its first line and more below, or two in a row without a comma.
     whole = [line.startswith("{") and line.endswith("}") for line in lines]

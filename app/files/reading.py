@@ -18,7 +18,7 @@ _OTHER_FORMATS = {
 }
 _JSON_SUFFIXES = {".json", ".jsonl", ".ndjson"}
 _JSON_START = re.compile(r'\s*(?:\{\s*["}]|\[\s*[]{[])')  # a title may be "[Confidential] Leads"
-_BRACKET_AT_LINE_START = re.compile(r"^[ \t]*[{[]", re.MULTILINE)
+_BRACKET_AT_LINE_START = re.compile(r"^[ \t]*(?:\{|\[(?![A-Za-z]))", re.MULTILINE)
 _MARKUP_START = re.compile(r"\s*<(?:\?xml|!doctype|html|head|meta|table)", re.IGNORECASE)
 _SAMPLE = 64 * 1024
 

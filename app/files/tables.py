@@ -54,10 +54,13 @@ def find_header(start: Sequence[Record]) -> Record:
     best = max(start, key=lambda record: record.lead_fields)
     if best.lead_fields >= 2:
         return best
-    # One word proves little, as "email" may be a value. So stop at the first record as wide as the table below it.
     for place, record in enumerate(start):
-        below = [later.filled for later in start[place + 1 :]]
-        if record.lead_fields or record.filled >= max(2, median_low(below or [0])):
+        below = start[place + 1 :]
+        if record.filled >= max(2, median_low([later.filled for later in below] or [0])):
+            return record
+        # One word proves little, as "email" may be a value. It must stand first, after a gap or above an address.
+        set_apart = place == 0 or record.number > start[place - 1].number + 1
+        if record.lead_fields and (set_apart or (below and "@" in "".join(below[0].cells))):
             return record
     return start[0]
 

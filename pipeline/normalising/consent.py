@@ -8,7 +8,9 @@ def _key(value: object) -> str:
     if value in (0, 1):
         return "true" if value else "false"
     text = "" if value is None else str(value).strip()
-    return "".join(words(text)) if text[:1].isalnum() else text
+    if text.startswith("-"):  # -1 is not 1
+        return text
+    return "".join(words(text)) or text
 
 
 def _keys(spellings: str) -> frozenset[str]:

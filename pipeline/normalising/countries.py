@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from functools import cache
+from functools import cache, lru_cache
 
 import pycountry
 from babel import Locale
@@ -51,6 +51,7 @@ def country_code(text: str) -> str | None:
     return codes.pop() if len(codes) == 1 else None
 
 
+@lru_cache(maxsize=1024)
 def _look_up(name: str) -> str | None:
     key = _key(name)
     return _codes_and_english_names().get(key) or _foreign_names().get(key)

@@ -24,12 +24,16 @@ def storable(text: str) -> str:
 
 def one_line(text: str) -> str:
     """The text as a reader sees it: nothing invisible, single spaces and composed accents."""
+    if text.isascii() and text.isprintable():
+        return " ".join(text.split())
     line = " ".join(_INVISIBLE.sub("", text).split())
     return unicodedata.normalize("NFC", line) if len(line) <= LONGEST_LINE else line
 
 
 def words(text: str) -> list[str]:
     """The words of a label, without case, accents or punctuation."""
+    if text.isascii() and text.isalnum():
+        return [text.lower()]
     decomposed = unicodedata.normalize("NFKD", one_line(text)[:LONGEST_LINE])
     return _WORD.findall(_ACCENTS.sub("", decomposed).casefold())
 
