@@ -1,0 +1,59 @@
+"""A person's name, taken apart."""
+
+import re
+
+import nameparser
+from anyascii import anyascii
+from msgspec import Struct
+
+from models.matching.spelling import words_of
+from models.matching.vocabulary import ROLE_WORDS
+
+_LONGEST_NAME = 120
+_HAN = re.compile("[\u3400-\u9fff]")
+_SYLLABLE = re.compile(r"[A-Z][a-z]*")
+_UNSPACED = re.compile("[\u3400-\u9fff\uac00-\ud7a3]{2,4}")
+_WORDS_IN_ADDRESS = re.compile(r"([a-z]+)[._-]([a-z]{2,})\d*")
+_SEXES = dict.fromkeys(("mr", "herr", "monsieur"), "m") | dict.fromkeys(("mrs", "ms", "miss", "frau", "mme"), "f")
+_GENERATIONS = {"sr": 1, "snr": 1, "senior": 1, "jr": 2, "jnr": 2, "junior": 2, "ii": 2, "iii": 3, "iv": 4}
+
+
+class Name(Struct, frozen=True):
+    words: tuple[str, ...]
+    """From the first name to the surname, in plain letters. Never empty."""
+    sex: str | None = None
+    """Known only from a title such as Mrs."""
+    generation: int | None = None
+    han: frozenset[str] = frozenset()
+    """Its Chinese characters, since many names share one Latin spelling."""
+
+    @property
+    def is_full(self) -> bool:
+        return len(self.words) > 1
+
+
+def parse_name(text: str) -> Name | None:
+    """None for what names nobody, such as "n/a" or "Sales Team"."""
+    text = text[:_LONGEST_NAME]
+    plain = words_of(text)
+    if "@" in text or plain == ["n", "a"] or all(word in ROLE_WORDS or word.isdigit() for word in plain):
+        return None
+    han = frozenset(_HAN.findall(text))
+    if _UNSPACED.fullmatch(text):
+        surname, *syllables = _SYLLABLE.findall(anyascii(text)) or plain
+        return Name(tuple(words_of(f"{''.join(syllables)} {surname}")), han=han)
+
+    parsed = nameparser.parse(text)
+    words = words_of(f"{parsed.given} {parsed.middle} {parsed.family}")
+    titles, suffixes = words_of(parsed.title), words_of(parsed.suffix)
+    sex = next((_SEXES[title] for title in titles if title in _SEXES), None)
+    generation = next((_GENERATIONS[suffix] for suffix in suffixes if suffix in _GENERATIONS), None)
+    if len(words) < 2 and not generation:
+        words += suffixes  # in "Anna MA", the surname looks like a degree
+    return Name(tuple(words), sex, generation, han) if words else None
+
+
+def name_in_address(user: str) -> Name | None:
+    """The name that an address such as `mira.holt@` spells."""
+    spelt = _WORDS_IN_ADDRESS.fullmatch(user)
+    return Name(spelt.groups()) if spelt and ROLE_WORDS.isdisjoint(spelt.groups()) else None
