@@ -2,8 +2,25 @@
 
 from models.matching.companies import company_key
 from models.matching.exact import same_mailbox
+from models.matching.fitting import fit
 from models.matching.keys import match_keys
 from models.matching.matcher import Matcher
+from models.matching.pairs import LabelledPair, read_pairs, starter_pairs
+from models.matching.scoring import PairReport, cross_validate, routed_probability, score_pairs
 from pipeline.normalising import mailbox
 
-__all__ = ["Matcher", "company_key", "mailbox", "match_keys", "same_mailbox"]
+__all__ = [
+    "LabelledPair",
+    "Matcher",
+    "PairReport",
+    "company_key",
+    "cross_validate",
+    "fit",
+    "mailbox",
+    "match_keys",
+    "read_pairs",
+    "routed_probability",
+    "same_mailbox",
+    "score_pairs",
+    "starter_pairs",
+]

@@ -54,7 +54,7 @@ def compare_addresses(a: Address, b: Address, name_words: tuple[str, ...]) -> Fi
     renumbered = a.handle != b.handle and _DIGITS.sub("", a.handle) == _DIGITS.sub("", b.handle)
     if renumbered:
         return Finding.TWO_AT_PROVIDER if a.is_free else Finding.NUMBERED_AT_WORK
-    if one_slip_apart(a.user, b.user):
+    if a.user[0] == b.user[0] and one_slip_apart(a.user, b.user):  # `rgaines@` and `bgaines@` are no typo
         return Finding.ADDRESS_TYPO
     return Finding.TWO_AT_PROVIDER if a.is_free else Finding.TWO_AT_WORK
 

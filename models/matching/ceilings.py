@@ -3,7 +3,7 @@
 from typing import NamedTuple
 
 from models.matching.findings import Finding, Findings
-from models.matching.name_comparison import FIRST_NAMES_AGREE, SURNAMES_AGREE, TWO_PEOPLE
+from models.matching.name_comparison import TWO_PEOPLE, whole_name_agrees
 
 _REVIEW_AT_MOST = 0.95
 _UNLIKELY = 0.5
@@ -11,7 +11,8 @@ _UNLIKELY = 0.5
 _PERSONAL = frozenset({Finding.SAME_MAILBOX, Finding.SAME_MOBILE, Finding.SAME_HANDLE})
 _LINKS = _PERSONAL | {
     *(Finding.SHARED_MAILBOX, Finding.ADDRESS_TYPO, Finding.SIBLING_DOMAIN),
-    *(Finding.SAME_PHONE, Finding.SHARED_PHONE, Finding.SAME_COMPANY, Finding.SIMILAR_COMPANY),
+    *(Finding.SAME_PHONE, Finding.SHARED_PHONE, Finding.PHONE_TYPO),
+    *(Finding.SAME_COMPANY, Finding.SIMILAR_COMPANY),
 }
 
 
@@ -30,6 +31,6 @@ def ceiling_for(found: Findings) -> Ceiling | None:
         return None
     if Finding.NUMBERED_AT_WORK in found or Finding.ONE_GENERATION in found:
         return Ceiling(_REVIEW_AT_MOST, "they may be namesakes")
-    if _PERSONAL.isdisjoint(found) and (FIRST_NAMES_AGREE.isdisjoint(found) or SURNAMES_AGREE.isdisjoint(found)):
+    if _PERSONAL.isdisjoint(found) and not whole_name_agrees(found):
         return Ceiling(_REVIEW_AT_MOST, "they may be colleagues or relatives")
     return None

@@ -7,7 +7,7 @@ from models.matching.addresses import compare_addresses
 from models.matching.companies import compare_companies
 from models.matching.findings import Finding, Findings
 from models.matching.keys import mailbox_key, name_key, phone_key
-from models.matching.name_comparison import CONFLICTS, compare_names
+from models.matching.name_comparison import CONFLICTS, compare_names, whole_name_agrees
 from models.matching.phones import compare_phones
 from models.matching.profile import Profile, profile_of
 from models.matching.titles import compare_titles
@@ -17,7 +17,13 @@ from pipeline.lead import Contact
 def compare_contacts(a: Contact, b: Contact, shared_by: Mapping[str, int]) -> Findings:
     """A field that either side lacks gives no finding."""
     one, other = profile_of(a), profile_of(b)
-    return _names(one, other, shared_by) | dict.fromkeys(_other_fields(one, other, shared_by), 1.0)
+    found = _names(one, other, shared_by) | dict.fromkeys(_other_fields(one, other, shared_by), 1.0)
+    if whole_name_agrees(found):
+        if Finding.SAME_COMPANY in found or Finding.SIMILAR_COMPANY in found:
+            found[Finding.NAME_AND_COMPANY] = 1.0
+        if Finding.SAME_PHONE in found:
+            found[Finding.NAME_AND_PHONE] = 1.0
+    return found
 
 
 def _names(a: Profile, b: Profile, shared_by: Mapping[str, int]) -> Findings:
@@ -46,8 +52,8 @@ def _other_fields(a: Profile, b: Profile, shared_by: Mapping[str, int]) -> Itera
         yield compare_companies(a.companies, b.companies)
     if a.title and b.title:
         yield compare_titles(a.title, b.title)
-    if a.country and b.country:
-        yield Finding.SAME_COUNTRY if a.country == b.country else Finding.OTHER_COUNTRY
+    if a.country and b.country and a.country != b.country:
+        yield Finding.OTHER_COUNTRY
 
 
 def _addresses(a: Profile, b: Profile, shared_by: Mapping[str, int]) -> Finding | None:

@@ -49,8 +49,11 @@ class Finding(StrEnum):
     SAME_TITLE = "title: same or similar job title"
     OTHER_TITLE = "title: different job titles"
 
-    SAME_COUNTRY = "country: same country"
     OTHER_COUNTRY = "country: different countries"
+
+    # Colleagues share a company and relatives a phone, so each says much more once the whole name agrees.
+    NAME_AND_COMPANY = "overall: the whole name agrees, at one company"
+    NAME_AND_PHONE = "overall: the whole name agrees, on one number"
 
 
 Findings = dict[Finding, float]

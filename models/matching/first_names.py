@@ -11,7 +11,7 @@ from models.matching.vocabulary import MORE_NICKNAMES
 
 _FEMININE_ENDINGS = ("a", "e", "ia", "ie", "ina", "ine", "la", "le", "na", "ne", "ette", "etta")
 # The package was compiled for genealogists, and has pairs that name two people today.
-_NOT_NICKNAMES = (("robert", "bill"), ("robert", "billy"), ("robert", "rupert"), ("john", "ian"), ("will", "fred"))
+_NOT_NICKNAMES = ({"robert", "bill"}, {"robert", "billy"}, {"robert", "rupert"}, {"john", "ian"}, {"will", "fred"})
 
 
 @lru_cache(maxsize=16_384)
@@ -50,7 +50,7 @@ def _other_forms() -> dict[str, set[str]]:
     for table in (NickNamer().nickname_lookup, MORE_NICKNAMES):
         for name, nicknames in table.items():
             for nickname in nicknames:
-                if (name, nickname) not in _NOT_NICKNAMES:
+                if {name, nickname} not in _NOT_NICKNAMES:
                     forms[name].add(nickname)
                     forms[nickname].add(name)
     return dict(forms)

@@ -5,7 +5,7 @@ from models.matching.companies import STEM
 from models.matching.names import Name
 from models.matching.phones import Phone
 from models.matching.profile import profile_of
-from models.matching.spelling import without_umlauts
+from models.matching.spelling import sound_of, without_umlauts
 from pipeline.lead import Contact
 
 _LONGEST_KEY = 200
@@ -25,7 +25,7 @@ def match_keys(contact: Contact) -> tuple[str, ...]:
         keys.append(name_key(name))
     if name:
         # Either end of the name will do, so a nickname, a typo or a new surname is still found within a company.
-        ends = [without_umlauts(word) for word in (name.words[-1], name.words[0]) if len(word) > 1]
+        ends = [sound_of(word) for word in (name.words[-1], name.words[0]) if len(word) > 1]
         stems = sorted({company[:STEM] for company in profile.companies})
         keys += [_key("work", f"{end}@{stem}") for stem in stems for end in ends]
     if address and _is_selective(address, name):

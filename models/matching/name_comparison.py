@@ -1,6 +1,6 @@
 """What two names have in common."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 
 from models.matching.findings import Finding
 from models.matching.first_names import compare_first_names
@@ -28,6 +28,11 @@ def compare_names(a: Name, b: Name) -> list[Finding]:
     if not SURNAMES_AGREE.isdisjoint(found) and _has_common_surname(short, long):
         found.append(Finding.COMMON_SURNAME)
     return [*found, *_compare_styles(a, b)]
+
+
+def whole_name_agrees(found: Collection[Finding]) -> bool:
+    """Both the first name and the surname, by more than an initial."""
+    return CONFLICTS.isdisjoint(found) and not (FIRST_NAMES_AGREE.isdisjoint(found) or SURNAMES_AGREE.isdisjoint(found))
 
 
 def _compare_words(short: Words, long: Words) -> list[Finding]:
@@ -78,7 +83,7 @@ def _compare_surnames(a: Words, b: Words) -> Finding:
         return Finding.SURNAME_INITIAL if one[0] == other[0] else Finding.OTHER_SURNAME
     if one == other or without_umlauts(one) == without_umlauts(other) or "".join(a) == "".join(b):
         return Finding.SAME_SURNAME
-    if one in b or other in a:
+    if (one in b or other in a) and (len(a) != len(b) or sorted(a) == sorted(b)):
         return Finding.PART_OF_SURNAME
     if one_slip_apart(one, other) or sound_of(one) == sound_of(other):
         both_are_surnames = one in COMMON_SURNAMES and other in COMMON_SURNAMES  # Jensen and Jansen
