@@ -10,12 +10,21 @@ from models.matching.spelling import words_of
 from models.matching.vocabulary import ROLE_WORDS
 
 _LONGEST_NAME = 120
+_LEXICON = nameparser.Lexicon.default()
+_TWO_WORDS = re.compile(r"[A-Za-z]+ [A-Za-z]+")
 _HAN = re.compile("[\u3400-\u9fff]")
 _SYLLABLE = re.compile(r"[A-Z][a-z]*")
 _UNSPACED = re.compile("[\u3400-\u9fff\uac00-\ud7a3]{2,4}")
 _WORDS_IN_ADDRESS = re.compile(r"([a-z]+)[._-]([a-z]{2,})\d*")
 _SEXES = dict.fromkeys(("mr", "herr", "monsieur"), "m") | dict.fromkeys(("mrs", "ms", "miss", "frau", "mme"), "f")
-_GENERATIONS = {"sr": 1, "snr": 1, "senior": 1, "jr": 2, "jnr": 2, "junior": 2, "ii": 2, "iii": 3, "iv": 4}
+_GENERATIONS = {
+    suffix: generation
+    for generation, suffixes in enumerate(
+        ("sr snr senior pai padre pere", "jr jnr junior ii filho filha hijo fils", "iii neto neta", "iv bisneto"),
+        start=1,
+    )
+    for suffix in suffixes.split()
+}
 
 
 class Name(Struct, frozen=True):
@@ -38,6 +47,8 @@ def parse_name(text: str) -> Name | None:
     plain = words_of(text)
     if "@" in text or plain == ["n", "a"] or all(word in ROLE_WORDS or word.isdigit() for word in plain):
         return None
+    if _is_plain(text, plain):
+        return Name(tuple(plain))
     han = frozenset(_HAN.findall(text))
     if _UNSPACED.fullmatch(text):
         surname, *syllables = _SYLLABLE.findall(anyascii(text)) or plain
@@ -48,9 +59,16 @@ def parse_name(text: str) -> Name | None:
     titles, suffixes = words_of(parsed.title), words_of(parsed.suffix)
     sex = next((_SEXES[title] for title in titles if title in _SEXES), None)
     generation = next((_GENERATIONS[suffix] for suffix in suffixes if suffix in _GENERATIONS), None)
-    if len(words) < 2 and not generation:
+    if len(words) > 2 and words[-1] in _GENERATIONS:
+        generation = _GENERATIONS[words.pop()]
+    elif len(words) < 2 and not generation:
         words += suffixes  # in "Anna MA", the surname looks like a degree
     return Name(tuple(words), sex, generation, han) if words else None
+
+
+def _is_plain(text: str, words: list[str]) -> bool:
+    """Most names are two words with no title or suffix, and the parser would be half the cost of reading a contact."""
+    return bool(_TWO_WORDS.fullmatch(text)) and not any(map(_LEXICON.readings_of, words))
 
 
 def name_in_address(user: str) -> Name | None:

@@ -17,8 +17,8 @@ def words_of(text: str) -> list[str]:
 
 
 def without_umlauts(word: str) -> str:
-    """One form for Müller and Mueller, or Åberg and Aaberg."""
-    return _LONG_VOWEL.sub("", word)
+    """One form for Müller and Mueller, or Åberg and Aaberg. Short words are left alone: BAE is not BA."""
+    return _LONG_VOWEL.sub("", word) if len(word) > 4 else word
 
 
 def sound_of(word: str) -> str:
