@@ -1,0 +1,24 @@
+"""An answer beside its label."""
+
+from typing import NamedTuple, Self
+
+from pipeline.sizing import Distribution
+
+
+class Scored(NamedTuple):
+    label: str
+    answer: str
+    """The likeliest option."""
+    probabilities: Distribution
+
+    @classmethod
+    def of(cls, label: str, probabilities: Distribution) -> Self:
+        return cls(label, max(probabilities, key=probabilities.__getitem__), probabilities)
+
+    @property
+    def probability(self) -> float:
+        return self.probabilities[self.answer]
+
+    @property
+    def right(self) -> bool:
+        return self.answer == self.label
