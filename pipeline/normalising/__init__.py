@@ -2,14 +2,16 @@
 
 from pipeline.normalising.consent import consent_value
 from pipeline.normalising.countries import country_code
+from pipeline.normalising.dates import moment
 from pipeline.normalising.emails import email_address
 from pipeline.normalising.employees import employee_count
 from pipeline.normalising.field_names import field_name
 from pipeline.normalising.free_mail import is_free_mail
 from pipeline.normalising.hosts import host_and_parents, host_name
 from pipeline.normalising.leads import normalise
+from pipeline.normalising.mailboxes import mailbox
 from pipeline.normalising.phones import phone_number
-from pipeline.normalising.sorting import DEEPEST_NESTING
+from pipeline.normalising.sorting import DEEPEST_NESTING, storable_fields
 
 __all__ = [
     "DEEPEST_NESTING",
@@ -21,6 +23,9 @@ __all__ = [
     "host_and_parents",
     "host_name",
     "is_free_mail",
+    "mailbox",
+    "moment",
     "normalise",
     "phone_number",
+    "storable_fields",
 ]

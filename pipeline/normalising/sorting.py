@@ -45,6 +45,11 @@ def sort_fields(fields: Mapping[str, Any]) -> SortedFields:
     return sent
 
 
+def storable_fields(fields: Mapping[str, Any]) -> dict[str, Any]:
+    """The fields as they were sent, less the characters that no database can hold."""
+    return {storable(header): _storable_value(header, value) for header, value in fields.items()}
+
+
 def _text(field: str, header: str, value: object) -> str:
     match value:
         case str() if field == "message":

@@ -1,0 +1,22 @@
+"""The domains by which a lead belongs to a company."""
+
+from pipeline.lead import Contact
+from pipeline.normalising import host_and_parents, is_free_mail
+
+
+def email_domains(contact: Contact) -> tuple[str, ...]:
+    """The address's host and the domains above it."""
+    return host_and_parents(contact.email.rpartition("@")[2]) if contact.email else ()
+
+
+def website_domains(contact: Contact) -> tuple[str, ...]:
+    return host_and_parents(contact.website) if contact.website else ()
+
+
+def without_free_mail(domains: tuple[str, ...]) -> tuple[str, ...]:
+    return () if any(map(is_free_mail, domains)) else domains
+
+
+def account_domains(contact: Contact) -> tuple[str, ...]:
+    """The most telling first: the address before the website, a subdomain before its parent."""
+    return tuple(dict.fromkeys(without_free_mail(email_domains(contact)) + without_free_mail(website_domains(contact))))

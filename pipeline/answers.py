@@ -1,0 +1,33 @@
+"""What a decider said about one lead."""
+
+from typing import Literal
+
+from msgspec import Struct
+
+from pipeline.sizing import Distribution, SizeReading, Sizes
+
+Probabilities = dict[str, Distribution]
+
+DIGITS = 4
+"""Thresholds see a probability as it is logged, so that the log alone explains a decision."""
+
+
+class Answers(Struct, frozen=True, kw_only=True, omit_defaults=True):
+    state: Literal["answered", "skipped", "failed"] = "answered"
+    given: Probabilities = {}
+    """A question that the decider cannot answer is left out, never guessed."""
+    size: SizeReading | None = None
+    """Stands in for an answer to `owner`, which the policy's `sizes:` then gives."""
+    partly_read: bool = False
+    model_version: str | None = None
+
+    def probabilities(self, sizes: Sizes) -> Probabilities:
+        owner = {"owner": self.size.owner(sizes)} if self.size else {}
+        return {
+            question: {option: round(p, DIGITS) for option, p in answer.items()}
+            for question, answer in (owner | self.given).items()
+        }
+
+
+SKIPPED = Answers(state="skipped")
+FAILED = Answers(state="failed")

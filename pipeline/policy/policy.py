@@ -1,0 +1,48 @@
+"""A policy that has been read and checked."""
+
+from msgspec import Struct
+
+from pipeline.accounts import account_domains
+from pipeline.lead import Lead
+from pipeline.policy.rows import Outcome, Row, Situation
+from pipeline.questions import Questions
+from pipeline.sizing import Sizes
+from pipeline.teams import Member
+
+
+class Policy(Struct, frozen=True, kw_only=True):
+    version: str
+    rules: tuple[Row, ...]
+    thresholds: tuple[Row, ...]
+    otherwise: Outcome
+    questions: Questions
+    sizes: Sizes
+    accounts: dict[str, str]
+    learn_accounts: bool
+    teams: dict[str, tuple[Member, ...]]
+    fallback_team: str | None
+    assign_after_hours: bool
+    departed: frozenset[str]
+
+    def screens_out(self, lead: Lead) -> bool:
+        """Whether the lead's own fields stop it whatever the store and the model might say, so the model can rest."""
+        if lead.consent == "withdrawn":
+            situation = Situation(lead, {"consent": "withdrawn"}, {})
+        else:
+            situation = Situation(lead, {}, {})
+        may_be_assigned = False
+        for row in self.rules:
+            matched = row.attempt(situation).matched
+            if matched and (
+                row.then.verb in ("opt_out", "block") or (row.then.verb == "reject" and not may_be_assigned)
+            ):
+                return True
+            may_be_assigned |= row.then.verb == "assign" and matched is not False
+        return False
+
+    def named_account_owner(self, lead: Lead) -> str | None:
+        return next((self.accounts[domain] for domain in account_domains(lead) if domain in self.accounts), None)
+
+    def member(self, email: str) -> tuple[str, Member] | None:
+        """The first team that has this member, and their entry in it."""
+        return next(((team, m) for team, members in self.teams.items() for m in members if m.email == email), None)
