@@ -1,0 +1,48 @@
+"""The entry point."""
+
+import logging
+import signal
+import sys
+
+import click
+
+from app.cli.terminal import fail
+from app.errors import RefusedError
+from app.files import UnreadableFileError
+from app.http.cli import serve
+from app.imports.cli import import_
+from app.jobs.cli import worker
+from app.keys.cli import keys
+from app.logs import configure_logs
+from app.model.cli import model
+from app.people.cli import people
+from app.policy.cli import policy
+from app.routing.cli import route
+from app.store.database import is_passing
+from app.store.embedded import EmbeddedPostgresError
+from models.labels import LabelError
+from models.local.cache import ModelUnavailableError
+from pipeline.policy import PolicyError
+
+_EXPLAINED = (RefusedError, PolicyError, UnreadableFileError, LabelError, ModelUnavailableError, EmbeddedPostgresError)
+
+
+@click.group(commands=[serve, route, import_, people, policy, model, keys, worker])
+@click.version_option(package_name="leadgate")
+def leadgate() -> None:
+    """Decides what happens to each inbound sales lead, and logs why."""
+
+
+def main() -> None:
+    configure_logs(logging.CRITICAL)  # A command that ends speaks in words. `serve` and `worker` turn the log on.
+    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinds, and so stops the database.
+    try:
+        leadgate(prog_name="leadgate", max_content_width=120)
+    except _EXPLAINED as error:
+        fail(str(error))
+    except Exception as error:
+        if isinstance(error, OSError) and error.filename:
+            fail(f"{error.filename}: {error.strerror}.")
+        if is_passing(error):
+            fail("The connection to the database was lost. Run the command again to go on.")
+        raise

@@ -1,0 +1,77 @@
+"""The options that commands share, and what they open."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterator
+from contextlib import contextmanager
+from functools import wraps
+from pathlib import Path
+from typing import Any
+
+import click
+
+from app.cli.terminal import say
+from app.settings import DEFAULT_DATA_DIR, Settings
+from app.store.embedded import embedded_postgres
+from app.wiring import command_services
+
+Command = Callable[..., None]
+FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+
+
+def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
+    """An option that is also the variable LEADGATE_<NAME>."""
+    variable = "LEADGATE_" + flag.partition("/")[0].removeprefix("--").replace("-", "_").upper()
+    return click.option(flag, *names, envvar=variable, show_envvar=True, show_default=True, **settings)
+
+
+def pairs(_context: click.Context, _option: click.Parameter, given: tuple[str, ...]) -> dict[str, str]:
+    """Reads a repeated option of the form LEFT=RIGHT. The left side is compared in small letters."""
+    split = [pair.rpartition("=") for pair in given]
+    if not all(left.strip() and right.strip() for left, _, right in split):
+        raise click.BadParameter("it needs two sides with = between them.")
+    return {left.strip().casefold(): right.strip() for left, _, right in split}
+
+
+map_option = option(
+    "--map", "columns", multiple=True, callback=pairs, metavar="HEADER=FIELD", help="Read a column as another field."
+)
+json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+dry_run_option = option("--dry-run", is_flag=True, help="Show what would happen, and store nothing.")
+
+
+def store_options(command: Command) -> Command:
+    folder = click.Path(file_okay=False, path_type=Path)
+    for add in (
+        option("--policy", type=click.Path(dir_okay=False, path_type=Path), help="The policy file."),
+        option("--data-dir", type=folder, default=DEFAULT_DATA_DIR, help="Where the embedded database is kept."),
+        option("--database-url", help="A PostgreSQL to use in place of the embedded one."),
+    ):
+        command = add(command)
+    return command
+
+
+@contextmanager
+def settings_from(options: dict[str, Any]) -> Iterator[Settings]:
+    """Takes its own options out of `options`. The embedded database, if that is the one, runs until the end."""
+    given = {name: options.pop(name) for name in Settings._fields if name in options}
+    if given["database_url"]:
+        yield Settings(**given)
+    else:
+        with embedded_postgres(given["data_dir"], say) as url:
+            yield Settings(**given)._replace(database_url=url)
+
+
+def with_services(command: Callable[..., Awaitable[None]]) -> Command:
+    """Makes a command of a coroutine that takes the services, then its own options."""
+
+    @store_options
+    @wraps(command)
+    def run(**options: Any) -> None:
+        async def main(settings: Settings) -> None:
+            async with command_services(settings, say) as services:
+                await command(services, **options)
+
+        with settings_from(options) as settings:
+            asyncio.run(main(settings))
+
+    return run

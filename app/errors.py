@@ -1,0 +1,21 @@
+"""Refusals that a user can act on. HTTP answers with their status, and the command line prints their message."""
+
+
+class RefusedError(Exception):
+    status = 400
+
+
+class NotFoundError(RefusedError):
+    status = 404
+
+
+class ConflictError(RefusedError):
+    status = 409
+
+
+class InvalidError(RefusedError):
+    status = 422
+
+
+class UnavailableError(RefusedError):
+    status = 503

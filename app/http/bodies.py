@@ -1,0 +1,71 @@
+"""Reads the fields of a lead from a request."""
+
+import json
+from typing import Any
+from urllib.parse import parse_qsl
+
+import msgspec
+from litestar import Request
+from litestar.datastructures import UploadFile
+from litestar.exceptions import ClientException, HTTPException
+
+from app.errors import InvalidError
+from pipeline.normalising import DEEPEST_NESTING, field_name, storable_fields
+
+LARGEST_BODY = 1024 * 1024
+MOST_FIELDS = 1000
+
+
+async def lead_fields(request: Request[Any, Any, Any]) -> dict[str, Any]:
+    kind, parameters = request.content_type
+    kind = kind.lower()
+    if kind == "multipart/form-data":
+        parts = (await request.form()).multi_items()
+        return _checked(_from_form([(k, v.filename if isinstance(v, UploadFile) else v) for k, v in parts]))
+    body = await request.body()
+    if not body.strip():
+        raise ClientException("The body is empty. Send the lead as a JSON object or as a form.")
+    # curl calls whatever it posts a form, unless it is told otherwise.
+    if kind.endswith("json") or body.lstrip().startswith((b"{", b"[")):
+        return _checked(_from_json(body, parameters.get("charset")))
+    if kind == "application/x-www-form-urlencoded":
+        return _checked(_from_form(_form_pairs(body)))
+    raise HTTPException("Send the lead as application/json or as a form.", status_code=415)
+
+
+def _from_json(body: bytes, charset: str | None) -> object:
+    try:
+        try:
+            return msgspec.json.decode(body)
+        except (msgspec.DecodeError, UnicodeError):
+            # Slower, but it takes a byte-order mark, UTF-16 and half an emoji, and says better where a fault is.
+            return json.loads(body.decode(charset).removeprefix("\ufeff") if charset else body)
+    except RecursionError:
+        raise InvalidError(f"The JSON is nested more than {DEEPEST_NESTING} levels deep.") from None
+    except (UnicodeError, LookupError):
+        raise ClientException("The body is not valid UTF-8. Convert it, or name its charset in Content-Type.") from None
+    except ValueError as error:
+        raise ClientException(f"The body is not valid JSON: {error}.") from None
+
+
+def _form_pairs(body: bytes) -> list[tuple[str, str]]:
+    try:
+        return parse_qsl(body.decode(), errors="strict")
+    except UnicodeError:  # A page that declares no charset posts in Windows-1252.
+        return parse_qsl(body.decode("cp1252", "replace"), encoding="cp1252")
+
+
+def _from_form(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A repeated field of one's own is a list. Of a lead's field the last counts, as a tick after a hidden `0` must."""
+    values: dict[str, list[Any]] = {}
+    for name, value in pairs:
+        values.setdefault(name, []).append(value)
+    return {name: given if len(given) > 1 and not field_name(name) else given[-1] for name, given in values.items()}
+
+
+def _checked(fields: object) -> dict[str, Any]:
+    if not isinstance(fields, dict):
+        raise InvalidError('The body must be one JSON object, such as {"email": "mira@alder.example"}.')
+    if len(fields) > MOST_FIELDS:
+        raise InvalidError(f"The lead has {len(fields):,} fields. The limit is {MOST_FIELDS:,}.")
+    return storable_fields(fields)

@@ -1,0 +1,51 @@
+"""Every error as RFC 9457 problem details, whose `detail` names the cause."""
+
+from http import HTTPStatus
+from typing import Any
+
+import structlog
+from litestar import Request, Response
+from litestar.exceptions import HTTPException, ValidationException
+from litestar.plugins.problem_details import ProblemDetailsException
+from sqlalchemy.exc import DBAPIError
+
+from app.errors import RefusedError
+from app.http.bodies import LARGEST_BODY
+from app.store.database import is_passing
+from pipeline.lead import UnreadableLeadError
+
+_DATA_EXCEPTION = "22"
+
+log = structlog.get_logger()
+
+
+def as_problem(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
+    status, detail = _explain(error)
+    if status >= 500:
+        log.error("request.failed", exc_info=error)
+    headers = {"Retry-After": "2"} if status == 503 else getattr(error, "headers", None)
+    problem = ProblemDetailsException(
+        status_code=status, type_="about:blank", title=HTTPStatus(status).phrase, detail=detail, headers=headers
+    )
+    return problem.to_response(request)
+
+
+def _explain(error: Exception) -> tuple[int, str]:
+    match error:
+        case RefusedError():
+            return error.status, str(error)
+        case UnreadableLeadError():
+            return 422, str(error)
+        case ValidationException(extra=list(faults)):
+            return 422, " ".join(f"{fault.get('key', 'body')}: {fault['message']}." for fault in faults)
+        case HTTPException(status_code=413):
+            return 413, f"The body is too large. The limit is {LARGEST_BODY >> 20} MB."
+        case HTTPException(status_code=status) if status < 500:
+            return status, error.detail
+        case RecursionError():
+            return 422, "The JSON is nested too deeply."
+        case DBAPIError(orig=cause) if str(getattr(cause, "sqlstate", "")).startswith(_DATA_EXCEPTION):
+            return 422, "A value cannot be stored or searched for. Remove any NUL character from it."
+    if is_passing(error):
+        return 503, "The database is unavailable or busy. Send the request again."
+    return 500, "Leadgate failed on this request. Its log has the cause, under the X-Request-ID of this answer."

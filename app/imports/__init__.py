@@ -1,0 +1,1 @@
+"""Loading existing contacts, account owners and opt-out lists."""

@@ -1,0 +1,1 @@
+"""Work that is committed with a decision and done later."""

@@ -1,0 +1,69 @@
+"""Runs jobs. Any number of workers can share the queue."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Mapping
+from datetime import timedelta
+from uuid import UUID
+
+import asyncpg
+import structlog
+from pgqueuer import Job, Queries, QueueManager, RetryRequested
+
+Handler = Callable[[UUID], Awaitable[None]]
+
+POLL = timedelta(seconds=1)
+"""PgQueuer's NOTIFY trigger would serialise the commits of decisions, so it is not installed."""
+LONGEST_WAIT = timedelta(minutes=10)
+MOST_ATTEMPTS = 160
+"""A little over a day."""
+_PRUNE = """
+    DELETE FROM pgqueuer_log WHERE created < now() - interval '7 days';
+    DELETE FROM pgqueuer_statistics WHERE created < now() - interval '7 days'
+"""
+
+log = structlog.get_logger()
+
+
+async def work(database_url: str, handlers: Mapping[str, Handler]) -> None:
+    """Runs until it is cancelled, through restarts of the database."""
+    while True:
+        try:
+            await _work_while_connected(database_url, handlers)
+        except Exception as error:
+            log.warning("worker.interrupted", error=type(error).__name__)
+        await asyncio.sleep(1)
+
+
+async def _work_while_connected(database_url: str, handlers: Mapping[str, Handler]) -> None:
+    connection = await asyncpg.connect(database_url, timeout=5, command_timeout=30)
+    try:
+        queries = Queries.from_asyncpg_connection(connection)
+        manager = QueueManager(queries)
+        for name, handler in handlers.items():
+            manager.entrypoint(name, on_failure="hold")(_retrying(handler))
+        async with asyncio.TaskGroup() as tasks:
+            tasks.create_task(_prune_hourly(queries))
+            await manager.run(dequeue_timeout=POLL, batch_size=2, max_concurrent_tasks=4)
+    finally:
+        connection.terminate()
+
+
+async def _prune_hourly(queries: Queries) -> None:
+    while True:
+        await queries.driver.execute(_PRUNE)
+        await asyncio.sleep(3600)
+
+
+def _retrying(handler: Handler) -> Callable[[Job], Awaitable[None]]:
+    async def run(job: Job) -> None:
+        try:
+            await handler(UUID(bytes=job.payload))
+        except Exception as error:
+            # PgQueuer stores an exception's text, which could quote a lead. Its type is enough.
+            cause = type(error).__name__
+            log.info("job.failed", job=job.entrypoint, attempt=job.attempts + 1, error=cause)
+            if job.attempts + 1 >= MOST_ATTEMPTS:
+                raise RuntimeError(cause) from None
+            raise RetryRequested(min(timedelta(seconds=2 ** min(job.attempts + 1, 12)), LONGEST_WAIT), cause) from None
+
+    return run

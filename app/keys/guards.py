@@ -1,0 +1,39 @@
+"""Who may call a route."""
+
+from typing import Any
+
+from litestar.connection import ASGIConnection, Request
+from litestar.exceptions import NotAuthorizedException, PermissionDeniedException, TooManyRequestsException
+from litestar.handlers import BaseRouteHandler
+from litestar.types import Guard
+
+from app.keys.service import Caller, Role
+from app.wiring import Services
+
+KeyedRequest = Request[Caller, Any, Any]
+
+
+def allow(*roles: Role) -> list[Guard]:
+    """Lets in a key with one of these roles, or `admin`, and puts its holder in `request.user`."""
+    allowed = (*roles, "admin")
+
+    async def guard(connection: ASGIConnection[Any, Any, Any, Any], _: BaseRouteHandler) -> None:
+        services: Services = connection.app.state.services
+        scheme, _space, key = connection.headers.get("authorization", "").partition(" ")
+        if scheme.lower() != "bearer" or not key.strip():
+            raise _unauthorised("The API key is missing. Send it as the header 'Authorization: Bearer KEY'.")
+        caller = await services.keys.caller(key.strip())
+        if caller is None:
+            raise _unauthorised("The API key is unknown or revoked. Make one with `leadgate keys create`.")
+        if caller.role not in allowed:
+            raise PermissionDeniedException(f"This key has the role {caller.role}. It takes {' or '.join(allowed)}.")
+        if wait := await services.rate_limit.wait_for(caller.name):
+            detail = f"This key may make {services.rate_limit.per_minute} requests a minute."
+            raise TooManyRequestsException(detail, headers={"Retry-After": str(wait)})
+        connection.scope["user"] = caller
+
+    return [guard]
+
+
+def _unauthorised(detail: str) -> NotAuthorizedException:
+    return NotAuthorizedException(detail, headers={"WWW-Authenticate": "Bearer"})

@@ -1,0 +1,187 @@
+"""`leadgate model`."""
+
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from app.cli.options import FILE, json_option, map_option, option, with_services
+from app.cli.terminal import err, fail, out, print_json, print_table, progress_bar, say
+from app.model import versions
+from app.model.figures import duplicate_bars, print_before_and_after, print_pairs
+from app.model.labelled import read_labelled
+from app.policy.cli import say_untrained
+from app.policy.live import local_user
+from app.wiring import Services
+from models.labels import Example
+from models.local.bundle import Bundle
+from models.local.engines import best_engine, prepare_engine
+from models.local.model import LocalModel
+from models.matching.fitting import fit
+from models.matching.pairs import LabelledPair
+from models.matching.scoring import cross_validate, score_pairs
+from pipeline.policy import Policy
+
+BASE = "base"
+FEWEST_PAIRS = 20
+
+
+@click.group()
+def model() -> None:
+    """Measure, train and switch the local model."""
+
+
+@model.command()
+def prepare() -> None:
+    """Fetch and export the starter model now, so that a later start needs no network."""
+    with err.status("Preparing"):
+        prepare_engine(Bundle.read(), say)
+    say("The model is ready.")
+
+
+@model.command("eval")
+@click.argument("file", type=FILE)
+@option("--model", "version", help="A version, `starter`, or a model's folder. Left out, the active model.")
+@option("--precision", default=0.98, type=click.FloatRange(0.5, 0.999), help="What suggested thresholds aim for.")
+@option("--html", type=click.Path(dir_okay=False, writable=True, path_type=Path), help="Also write this report.")
+@map_option
+@json_option
+@with_services
+async def evaluate_model(
+    services: Services,
+    file: Path,
+    version: str | None,
+    precision: float,
+    html: Path | None,
+    columns: dict[str, str],
+    as_json: bool,
+) -> None:
+    """Measure the model and the policy on labelled leads, or the duplicate matcher on labelled pairs."""
+    from models.evaluation import evaluate, html_report, print_report
+
+    policy = services.policies.active
+    examples, pairs = read_labelled([file], columns, policy)
+    bundle = await _bundle(services, version)
+    if pairs:
+        if examples or html:
+            fail("Pairs are scored on their own, with no leads in the file and no --html.")
+        scored = score_pairs(bundle.matcher, pairs, *duplicate_bars(policy))
+        return print_json(scored) if as_json else print_pairs(f"{len(pairs):,} pairs", {bundle.version: scored})
+
+    say_untrained(bundle.manifest, policy)
+    decider = _served(bundle)
+    with progress_bar() as bar:
+        task = bar.add_task("Reading", total=len(examples))
+        report = await evaluate(decider, examples, policy, precision=precision, progress=lambda: bar.advance(task))
+    print_json(report) if as_json else print_report(report, out)
+    if html:
+        html.write_text(html_report(report), encoding="utf-8")
+        say(f"The report is in {html}.")
+    return None
+
+
+@model.command()
+@click.argument("files", type=FILE, nargs=-1, required=True)
+@option("--from", "start", help=f"A version, `starter`, a model's folder, or `{BASE}`. Left out, the active model.")
+@option("--epochs", default=5, type=click.IntRange(1, 100), help="Passes over the labels.")
+@option("--out", "folder", type=click.Path(file_okay=False, path_type=Path), help="Also write the model here.")
+@map_option
+@with_services
+async def train(
+    services: Services,
+    files: tuple[Path, ...],
+    start: str | None,
+    epochs: int,
+    folder: Path | None,
+    columns: dict[str, str],
+) -> None:
+    """Train on labelled leads, or fit the matcher to labelled pairs. The new model is stored, and not activated."""
+    policy = services.policies.active
+    examples, pairs = read_labelled(files, columns, policy)
+    if pairs and len(pairs) < FEWEST_PAIRS:
+        fail(f"Fitting the matcher needs at least {FEWEST_PAIRS} pairs, and there are {len(pairs)}.")
+    bundle = None if start == BASE else await _bundle(services, start)
+    if examples or bundle is None:
+        bundle = _trained(examples, bundle, policy, epochs)
+    if pairs:
+        bundle = _with_fitted_matcher(pairs, bundle, policy)
+    if folder:
+        bundle.write(folder)
+    note = f"{len(examples):,} leads and {len(pairs):,} pairs from {', '.join(file.name for file in files)}"
+    await versions.keep(services.database, bundle, note)
+    out.print(f"Stored as {bundle.version}. To use it: leadgate model activate {bundle.version}")
+
+
+@model.command("list")
+@with_services
+async def list_models(services: Services) -> None:
+    """List the models."""
+    active = await versions.active_version(services.database)
+    rows = [(versions.STARTER, "", f"ships with Leadgate, as {Bundle.read().version}")]
+    rows += [
+        (one.version, f"{one.created_at:%Y-%m-%d %H:%M}", one.note) for one in await versions.listed(services.database)
+    ]
+    print_table(("", "version", "made (UTC)", ""), (("active" if row[0] == active else "", *row) for row in rows))
+
+
+@model.command()
+@click.argument("version")
+@with_services
+async def activate(services: Services, version: str) -> None:
+    """Make VERSION, `starter` or a model's folder the model of every replica."""
+    bundle = await _bundle(services, version)
+    if Path(version).is_dir():
+        await versions.keep(services.database, bundle, f"from the folder {Path(version).name}")
+    await _switch(services, bundle, is_rollback=False)
+
+
+@model.command()
+@with_services
+async def rollback(services: Services) -> None:
+    """Go back to the model that was active before this one."""
+    previous = await versions.load(services.database, await versions.previous_version(services.database))
+    await _switch(services, previous, is_rollback=True)
+
+
+async def _bundle(services: Services, version: str | None) -> Bundle:
+    if version and Path(version, "manifest.json").is_file():
+        return Bundle.read(Path(version))
+    return await versions.load(services.database, version or await versions.active_version(services.database))
+
+
+async def _switch(services: Services, bundle: Bundle, *, is_rollback: bool) -> None:
+    with err.status("Preparing"):
+        prepare_engine(bundle, say)  # A model that cannot run here is not activated.
+    await versions.activate(services.database, bundle.version, local_user(), is_rollback=is_rollback)
+    say_untrained(bundle.manifest, services.policies.active)
+    out.print(f"{bundle.version} is active. Each replica keeps its present model until it has loaded this one.")
+
+
+def _served(bundle: Bundle) -> LocalModel:
+    with err.status("Loading the model"):
+        return LocalModel(bundle, best_engine(bundle, say))
+
+
+def _trained(examples: list[Example], start: Bundle | None, policy: Policy, epochs: int) -> Bundle:
+    from models.training.plan import plan
+    from models.training.train import train
+
+    planned = plan(examples, policy.questions, start.manifest if start else None)
+    for note in (*planned.notes, f"Training on {len(planned.train):,} leads, with {len(planned.held_out):,} held out."):
+        say(note)
+    before = _served(start) if start else None
+    with progress_bar() as bar:
+        task = bar.add_task("Training", total=None)
+        after = train(planned, before, epochs, say, lambda done, total: bar.update(task, completed=done, total=total))
+    print_before_and_after("Your held-out labels", planned.held_out, before, after, policy)
+    print_before_and_after(
+        "Held-out starter leads: is anything forgotten?", planned.starter_held_out, before, after, policy
+    )
+    return after.bundle
+
+
+def _with_fitted_matcher(pairs: list[LabelledPair], bundle: Bundle, policy: Policy) -> Bundle:
+    bars = duplicate_bars(policy)
+    before, after = score_pairs(bundle.matcher, pairs, *bars), cross_validate(bundle.matcher, pairs, *bars)
+    print_pairs(f"{len(pairs):,} pairs", {"before": before, "after, cross-validated": after})
+    return Bundle(replace(bundle.manifest, matcher=fit(pairs, bundle.matcher)), bundle.weights)

@@ -1,0 +1,1 @@
+"""Who a lead is: records, merges, accounts, ownership and consent."""

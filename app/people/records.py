@@ -1,0 +1,100 @@
+"""Writes records, the merges that link them, and who owns them."""
+
+from datetime import UTC, datetime
+from uuid import UUID
+
+from msgspec import Struct
+
+from app.store import tables
+from app.store.ids import new_id
+from app.store.transaction import Transaction
+from models.matching import match_keys
+from pipeline.lead import Contact, Lead
+
+
+class Record(Struct, frozen=True):
+    """What one lead or imported row said about who it is."""
+
+    id: UUID
+    person_id: UUID
+    certainty: float
+    contact: Contact
+
+
+class Link(Struct, frozen=True):
+    """A stored record that a new one may be merged into."""
+
+    into: Record
+    probability: float
+
+
+def contact_of(lead: Lead) -> Contact:
+    return Contact(**{field: getattr(lead, field) for field in Contact.__struct_fields__})
+
+
+def record_key(source: str, external_id: str | None) -> str | None:
+    return f"record:{source}:{external_id}" if external_id else None
+
+
+def keys_of(contact: Contact, source: str, external_id: str | None) -> list[str]:
+    return list(dict.fromkeys(filter(None, [record_key(source, external_id), *match_keys(contact)])))
+
+
+def add_record(
+    transaction: Transaction,
+    lead: Lead,
+    keys: list[str],
+    *,
+    event_id: UUID,
+    occurred_at: datetime,
+    account_id: UUID | None,
+    link: Link | None,
+    author: str,
+) -> Record:
+    """Files a record as a new person or, with a link, as one more of a known person's."""
+    record_id, contact = new_id(), contact_of(lead)
+    person_id, certainty = (link.into.person_id, link.into.certainty * link.probability) if link else (record_id, 1.0)
+    transaction.add(
+        tables.records,
+        id=record_id,
+        person_id=person_id,
+        certainty=certainty,
+        event_id=event_id,
+        account_id=account_id,
+        external_id=lead.external_id,
+        occurred_at=occurred_at,
+        contact=contact,
+    )
+    if link:
+        add_merge(transaction, record_id, link.into.id, link.probability, author)
+    # Lookups read only so many records per key, and one person's repeats must not crowd out the others.
+    repeats = link is not None and link.into.contact == contact
+    add_keys(transaction, record_id, [key for key in keys if not repeats or key.startswith("record:")])
+    return Record(record_id, person_id, certainty, contact)
+
+
+def add_keys(transaction: Transaction, record_id: UUID, keys: list[str]) -> None:
+    for key in keys:
+        transaction.add(tables.match_keys, key=key, record_id=record_id)
+
+
+def add_merge(transaction: Transaction, record_id: UUID, into_id: UUID, probability: float, author: str) -> UUID:
+    merge_id = new_id()
+    transaction.add(
+        tables.merges,
+        id=merge_id,
+        record_id=record_id,
+        into_id=into_id,
+        probability=probability,
+        merged_at=datetime.now(UTC),
+        merged_by=author,
+    )
+    return merge_id
+
+
+def add_owner(transaction: Transaction, subject_id: UUID, owner: str, author: str) -> None:
+    """`subject_id` is that of a record or an account."""
+    now = datetime.now(UTC)
+    transaction.add(
+        tables.ownership, id=new_id(now), subject_id=subject_id, owner=owner, recorded_at=now, recorded_by=author
+    )

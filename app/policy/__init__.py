@@ -1,0 +1,1 @@
+"""The active policy: its file, its versions, and keeping every replica on it."""

@@ -1,0 +1,73 @@
+"""The active policy, as this process knows it."""
+
+import asyncio
+import getpass
+
+import structlog
+
+from app.policy import versions
+from app.policy.files import PolicyFile
+from app.store.database import Database
+from pipeline.policy import Policy, PolicyError
+
+SETTLE = 0.15
+"""Seconds for which a changed file must lie still. Half of a policy can be a valid policy."""
+
+log = structlog.get_logger()
+
+
+class LivePolicy:
+    active: Policy
+
+    def __init__(self, database: Database, file: PolicyFile | None) -> None:
+        self._database, self.file = database, file
+        self.refused: str | None = None
+        """Why the file as it stands is not the active policy."""
+        self._pending = file is not None
+
+    async def start(self) -> None:
+        """Raises PolicyError only when the file is bad and there is no good policy to stay on."""
+        await self._apply_file()
+        version = await versions.active_version(self._database)
+        if version is None:
+            raise PolicyError(self.refused or "The database holds no policy yet. Start `leadgate serve` first.")
+        self.active = await versions.load(self._database, version)
+
+    async def pin(self, file: PolicyFile) -> None:
+        """Uses a file in this process alone. Its version is stored for the log, and not activated."""
+        draft = file.read()
+        await versions.keep(self._database, draft)
+        self.active = draft.policy
+
+    async def refresh(self) -> None:
+        """Takes up a saved edit, and a version that another process has activated."""
+        if self.file and self.file.has_changed():
+            stamps = self.file.stamps()
+            await asyncio.sleep(SETTLE)
+            self._pending = stamps == self.file.stamps()
+        await self._apply_file()
+        version = await versions.active_version(self._database)
+        if version and version != self.active.version:
+            self.active = await versions.load(self._database, version)
+            log.info("policy.activated", version=version)
+
+    async def _apply_file(self) -> None:
+        if not (self.file and self._pending):
+            return
+        try:
+            draft = await asyncio.to_thread(self.file.read)
+        except PolicyError as error:
+            self.refused = str(error)
+            # What is wrong may quote a blocklist, so the log says only where.
+            log.error("policy.refused", at=self.refused.partition(": ")[0], see="leadgate policy check")
+        else:
+            await versions.apply_if_changed(self._database, draft, self.file.path, local_user())
+            self.refused = None
+        self._pending = False
+
+
+def local_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under an id that has no name.
+        return "unknown"

@@ -1,0 +1,1 @@
+"""Deciding a lead and logging the decision."""

@@ -1,0 +1,59 @@
+"""POST /v1/leads."""
+
+from dataclasses import dataclass
+from typing import Annotated, Any
+
+import structlog
+from litestar import Request, Router, post
+from litestar.openapi.spec import OpenAPIMediaType, OpenAPIType, Operation, RequestBody, Schema
+from litestar.params import Parameter
+
+from app.audit.decision import Decision
+from app.http.bodies import lead_fields
+from app.keys.guards import allow
+from app.routing.events import Event
+from app.wiring import Services
+
+SOURCE = "api"
+_FIELDS = (
+    *("name", "first_name", "last_name", "email", "phone", "company", "title", "website", "country", "employees"),
+    *("message", "consent", "external_id", "occurred_at"),
+)
+_EXAMPLE = {"name": "Mira Holt", "email": "mira@alder.example", "message": "We need 400 seats across five locations"}
+
+log = structlog.get_logger()
+
+
+@dataclass
+class _TakesALead(Operation):
+    """The handler reads its own body, so Litestar cannot work out the schema."""
+
+    def __post_init__(self) -> None:
+        schema = Schema(
+            type=OpenAPIType.OBJECT,
+            description="Every field is optional. Other fields are kept, and rules can test them.",
+            properties={field: Schema(type=OpenAPIType.STRING) for field in _FIELDS},
+        )
+        kinds = ("application/json", "application/x-www-form-urlencoded")
+        self.request_body = RequestBody({kind: OpenAPIMediaType(schema, _EXAMPLE) for kind in kinds}, required=True)
+
+
+@post(status_code=200, summary="Decide a lead", operation_class=_TakesALead)
+async def decide_lead(
+    request: Request[Any, Any, Any],
+    services: Services,
+    key: Annotated[str | None, Parameter(header="Idempotency-Key", max_length=255)] = None,
+    dry_run: Annotated[bool, Parameter(description="Decide, and store nothing.")] = False,
+) -> Decision:
+    """Answers once the decision is logged. A repeated `Idempotency-Key` gets the same answer."""
+    fields = await lead_fields(request)
+    if dry_run:
+        reading = await services.router.read(Event(SOURCE, fields))
+        async with services.router.rehearsing() as router:
+            return await router.settle(reading)
+    decision = await services.router.route(Event(SOURCE, fields, key or None))
+    log.info("lead.decided", decision=str(decision.id), action=decision.action, rule=decision.rule)
+    return decision
+
+
+routes = Router("/v1/leads", route_handlers=[decide_lead], guards=allow("ingest", "ops"), tags=["leads"])

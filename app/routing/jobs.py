@@ -1,0 +1,27 @@
+"""Decides a lead again once the model is back, unless a person has settled it meanwhile."""
+
+from contextlib import suppress
+from uuid import UUID
+
+from msgspec.structs import replace
+
+from app.audit import log
+from app.errors import ConflictError, UnavailableError
+from app.routing.desk import DecidedLead
+from app.routing.service import Router
+from pipeline.decide import decide
+
+
+async def read_again(router: Router, decision_id: UUID) -> None:
+    earlier = await log.entry(router.database, decision_id)
+    if earlier.details.doubtful_duplicate:
+        return  # A reviewer has to look at it in any case.
+    policy = router.policies.active
+    answers = await router.models.answer(earlier.details.facts.lead, policy.questions)
+    if answers.state == "failed":
+        raise UnavailableError("The model still fails.")
+    with suppress(ConflictError):
+        async with router.database.transaction() as transaction:
+            desk = await DecidedLead.open(transaction, earlier)
+            desk.facts = replace(desk.facts, answers=answers)
+            await desk.record(decide(desk.facts, policy), policy)

@@ -1,0 +1,70 @@
+"""The main use case: a lead comes in, and a logged decision goes out."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import NamedTuple
+
+import stamina
+from sqlalchemy.exc import IntegrityError
+
+from app.audit.decision import Decision
+from app.model.live import LiveModel
+from app.policy.live import LivePolicy
+from app.routing.desk import NewLead
+from app.routing.events import Event, earlier_answer
+from app.store.database import Database, is_passing
+from pipeline.answers import SKIPPED, Answers
+from pipeline.decide import decide
+from pipeline.lead import Lead
+from pipeline.normalising import normalise
+from pipeline.policy import Policy
+
+
+class Reading(NamedTuple):
+    """All that can be found out about an event without the store."""
+
+    event: Event
+    policy: Policy
+    lead: Lead
+    answers: Answers
+
+
+class Router:
+    def __init__(self, database: Database, policies: LivePolicy, models: LiveModel) -> None:
+        self.database, self.policies, self.models = database, policies, models
+
+    async def route(self, event: Event) -> Decision:
+        """Returns once the decision is committed. An event that comes again gets its first decision again."""
+        return await self.answered(event) or await self.settle(await self.read(event))
+
+    async def answered(self, event: Event) -> Decision | None:
+        return await earlier_answer(self.database, event) if event.idempotency_key else None
+
+    async def read(self, event: Event) -> Reading:
+        """Apart from `settle`, so that no lock is held while the model runs, and a file can be read ahead."""
+        policy = self.policies.active
+        lead = normalise(event.fields)
+        answers = SKIPPED if policy.screens_out(lead) else await self.models.answer(lead, policy.questions)
+        return Reading(event, policy, lead, answers)
+
+    # Trying again is safe even after a commit whose outcome is unknown, since an event is stored only once.
+    @stamina.retry(on=is_passing, attempts=3, wait_initial=0.02, wait_jitter=0.05, timeout=2)
+    async def settle(self, reading: Reading) -> Decision:
+        event, policy, lead, answers = reading
+        try:
+            async with self.database.transaction() as transaction:
+                desk = await NewLead.open(transaction, event, lead, answers, self.models.matcher)
+                return await desk.record(decide(desk.facts, policy), policy)
+        except IntegrityError:
+            if answered := await earlier_answer(self.database, event):
+                return answered
+            raise
+
+    @asynccontextmanager
+    async def rehearsing(self, dry_run: bool = True) -> AsyncIterator["Router"]:
+        """For a dry run, a router whose decisions see each other and are never stored. Otherwise this one."""
+        if not dry_run:
+            yield self
+            return
+        async with self.database.rehearsal() as rehearsal:
+            yield Router(rehearsal, self.policies, self.models)

@@ -1,0 +1,22 @@
+"""How a process is set up. Each setting is a flag, and a variable LEADGATE_<NAME>."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from platformdirs import user_data_path
+
+_ROOT = Path(__file__).parent.parent
+CHECKOUT = _ROOT if (_ROOT / "dev").is_file() and (_ROOT / "pyproject.toml").is_file() else None
+"""The checkout that Leadgate runs from, unless it is installed."""
+
+DEFAULT_DATA_DIR = CHECKOUT / ".leadgate" if CHECKOUT else user_data_path("leadgate")
+RATE_LIMIT = 60_000
+
+
+class Settings(NamedTuple):
+    database_url: str
+    data_dir: Path
+    policy: Path | None = None
+    redis_url: str | None = None
+    rate_limit: int = RATE_LIMIT
+    jobs: bool = True

@@ -1,0 +1,124 @@
+"""The connection to PostgreSQL."""
+
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from functools import partial
+from importlib.resources import files
+from typing import Any
+
+import asyncpg
+import msgspec
+from sqlalchemy import Connection, Executable, select, text
+from sqlalchemy.exc import DBAPIError, InterfaceError
+from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
+
+from app.errors import UnavailableError
+from app.store import tables
+from app.store.transaction import Result, Transaction
+
+POOL_SIZE = 10
+_MIGRATION_LOCK = 1
+# Classes of SQLSTATE: connection, transaction rolled back, out of resources, and shut down.
+_PASSING_STATES = ("08", "40", "53", "57")
+
+
+class Database:
+    def __init__(self, url: str, engine: AsyncEngine, hash_key: bytes) -> None:
+        self.url, self.engine, self.hash_key = url, engine, hash_key
+        self._reader = engine.execution_options(isolation_level="AUTOCOMMIT")
+
+    async def run(self, statement: Executable, **parameters: Any) -> Result:
+        """One statement on its own, which saves the round trips of BEGIN and COMMIT."""
+        async with self._reader.connect() as connection:
+            return await connection.execute(statement, parameters)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        async with self.engine.begin() as connection:
+            transaction = Transaction(connection, self.hash_key)
+            yield transaction
+            await transaction.flush()
+
+    @asynccontextmanager
+    async def rehearsal(self) -> AsyncIterator["Database"]:
+        """A database whose transactions, run one at a time, see each other and are all rolled back at the end."""
+        async with self.engine.connect() as connection:
+            yield _Rehearsal(self, connection)
+
+
+class _Rehearsal(Database):
+    def __init__(self, real: Database, connection: AsyncConnection) -> None:
+        super().__init__(real.url, real.engine, real.hash_key)
+        self._connection = connection
+        self._rotations: dict[str, Any] = {}
+
+    async def run(self, statement: Executable, **parameters: Any) -> Result:
+        return await self._connection.execute(statement, parameters)
+
+    @asynccontextmanager
+    async def transaction(self) -> AsyncIterator[Transaction]:
+        transaction = Transaction(self._connection, self.hash_key, self._rotations)
+        yield transaction
+        await transaction.flush()
+
+
+@asynccontextmanager
+async def open_database(url: str) -> AsyncIterator[Database]:
+    """Connects and migrates. asyncpg reads the URL, so it takes what psql takes, `sslmode` included."""
+    url = url.replace("postgresql+asyncpg:", "postgresql:", 1)
+    engine = create_async_engine(
+        "postgresql+asyncpg://",
+        async_creator=partial(asyncpg.connect, url, timeout=5, server_settings={"jit": "off"}),
+        pool_size=POOL_SIZE,
+        max_overflow=0,
+        pool_timeout=10,
+        hide_parameters=True,
+        json_serializer=lambda value: msgspec.json.encode(value).decode(),
+        json_deserializer=msgspec.json.decode,
+    )
+    try:
+        yield Database(url, engine, await _prepare(engine))
+    finally:
+        await engine.dispose()
+
+
+def is_passing(error: BaseException) -> bool:
+    """Whether the database is down, busy or restarting, so that the same request may succeed later."""
+    if isinstance(error, OSError | PoolTimeoutError | InterfaceError | asyncpg.InterfaceError):
+        return True
+    if isinstance(error, DBAPIError) and error.connection_invalidated:
+        return True
+    cause = error.orig if isinstance(error, DBAPIError) else error
+    return str(getattr(cause, "sqlstate", "")).startswith(_PASSING_STATES)
+
+
+async def _prepare(engine: AsyncEngine) -> bytes:
+    try:
+        connection = await engine.connect()
+    except (OSError, ValueError, DBAPIError, asyncpg.PostgresError) as error:
+        cause = str(getattr(error, "orig", error)) or "no answer"
+        raise UnavailableError(f"Cannot connect to PostgreSQL: {cause}. Check LEADGATE_DATABASE_URL.") from None
+    try:
+        # Of replicas that start together, one migrates and the others then find nothing to do.
+        await connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+        await connection.run_sync(_migrate)
+        hash_key: bytes = (
+            await connection.execute(select(tables.secrets.c.value).filter_by(name="hash_key"))
+        ).scalar_one()
+        await connection.commit()
+    finally:
+        await connection.close()
+    return hash_key
+
+
+def _migrate(connection: Connection) -> None:
+    from alembic import command, util
+    from alembic.config import Config
+
+    config = Config(attributes={"connection": connection})
+    config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
+    try:
+        command.upgrade(config, "head")
+    except util.CommandError as error:
+        raise UnavailableError(f"A later Leadgate has migrated this database. Upgrade this one. ({error})") from None

@@ -1,0 +1,228 @@
+"""The schema as the code sees it. A test holds it equal to what the migrations build."""
+
+from typing import Any
+
+from sqlalchemy import (
+    JSON,
+    BigInteger,
+    Boolean,
+    CheckConstraint,
+    Column,
+    DateTime,
+    Double,
+    ForeignKey,
+    Identity,
+    Index,
+    LargeBinary,
+    MetaData,
+    Table,
+    Text,
+    Uuid,
+    text,
+)
+
+metadata = MetaData()
+Moment = DateTime(timezone=True)
+
+
+def _id() -> Column[Any]:
+    return Column("id", Uuid, primary_key=True)
+
+
+def _needed(name: str, *kind: Any, index: bool = False) -> Column[Any]:
+    return Column(name, *kind, nullable=False, index=index)
+
+
+def _partial_index(table: str, column: str) -> Index:
+    return Index(f"ix_{table}_{column}", column, postgresql_where=text(f"{column} IS NOT NULL"))
+
+
+# What arrived, and what we did
+
+events = Table(
+    "events",
+    metadata,
+    _id(),
+    _needed("source", Text),
+    Column("idempotency_key", Text),
+    _needed("digest", Text),
+    _needed("state", Text),
+    _needed("received_at", Moment),
+    Column("payload", JSON),  # Kept here only while no decision holds it as its input.
+    CheckConstraint("state IN ('pending', 'decided', 'updated', 'ignored', 'unreadable')", name="events_state"),
+    Index(
+        "events_once", "source", "idempotency_key", unique=True, postgresql_where=text("idempotency_key IS NOT NULL")
+    ),
+)
+
+leads = Table(  # A lead's current state. Its id is that of its record.
+    "leads",
+    metadata,
+    Column("id", Uuid, ForeignKey("records.id"), primary_key=True),
+    _needed("decision_id", Uuid, ForeignKey("decisions.id")),
+    Column("owner", Text),  # Set while the lead goes ahead.
+    _needed("held", Boolean),
+    _partial_index("leads", "owner"),
+    Index("leads_held", "decision_id", postgresql_where=text("held")),
+)
+
+decisions = Table(  # Immutable, and free of personal data.
+    "decisions",
+    metadata,
+    _id(),
+    _needed("lead_id", Uuid, index=True),
+    _needed("person_id", Uuid, index=True),
+    Column("supersedes", Uuid, ForeignKey("decisions.id")),
+    _needed("decided_at", Moment),
+    _needed("action", Text),
+    _needed("stage", Text),
+    _needed("rule", Text),
+    Column("team", Text),
+    Column("owner", Text),
+    _needed("contact", Text),
+    _needed("probabilities", JSON),
+    _needed("policy_version", Text, ForeignKey("policy_versions.version")),
+    Column("model_version", Text),
+    Column("reviewer", Text),
+    _needed("details_digest", Text),
+    Index("decisions_superseded_once", "supersedes", unique=True, postgresql_where=text("supersedes IS NOT NULL")),
+    Index("decisions_by_action", "action", "id"),
+    Index("decisions_by_rule", "rule", "id"),
+)
+
+decision_details = Table(  # Can be erased. SHA-256 of salt and body is the decision's `details_digest`.
+    "decision_details",
+    metadata,
+    Column("decision_id", Uuid, ForeignKey("decisions.id"), primary_key=True),
+    Column("mailbox", Text),
+    _needed("salt", Text),
+    _needed("body", JSON),
+    Index("decision_details_by_mailbox", "mailbox", "decision_id"),
+)
+
+rotations = Table("rotations", metadata, Column("team", Text, primary_key=True), _needed("state", JSON))
+
+# Who is who. A person is a tree of records, linked by merges and named by the id of its root.
+
+records = Table(
+    "records",
+    metadata,
+    _id(),
+    _needed("person_id", Uuid, index=True),
+    _needed("certainty", Double),  # The product of the probabilities of the merges from here to the root.
+    _needed("event_id", Uuid, ForeignKey("events.id"), index=True),
+    Column("account_id", Uuid, ForeignKey("accounts.id")),
+    Column("external_id", Text),
+    _needed("occurred_at", Moment),
+    _needed("contact", JSON),
+)
+
+match_keys = Table(
+    "match_keys",
+    metadata,
+    Column("key", Text(collation="C"), primary_key=True),
+    Column("record_id", Uuid, ForeignKey("records.id"), primary_key=True),
+)
+
+merges = Table(
+    "merges",
+    metadata,
+    _id(),
+    _needed("record_id", Uuid, ForeignKey("records.id"), index=True),
+    _needed("into_id", Uuid, ForeignKey("records.id"), index=True),
+    _needed("probability", Double),
+    _needed("merged_at", Moment),
+    _needed("merged_by", Text),
+    Column("undone_at", Moment),
+    Column("undone_by", Text),
+)
+
+accounts = Table("accounts", metadata, _id(), _needed("name", Text))
+
+account_keys = Table(
+    "account_keys",
+    metadata,
+    Column("key", Text(collation="C"), primary_key=True),
+    Column("account_id", Uuid, ForeignKey("accounts.id"), primary_key=True),
+)
+
+ownership = Table(  # A ledger: the latest entry of a person's records, or of an account, holds.
+    "ownership",
+    metadata,
+    _id(),
+    _needed("subject_id", Uuid, index=True),
+    _needed("owner", Text),
+    _needed("recorded_at", Moment),
+    _needed("recorded_by", Text),
+)
+
+consent = Table(  # A ledger. `address` is a keyed hash, so that an opt-out can outlive the erasure of its record.
+    "consent",
+    metadata,
+    _id(),
+    Column("record_id", Uuid, ForeignKey("records.id", ondelete="SET NULL"), index=True),
+    _needed("address", Text, index=True),
+    _needed("kind", Text),
+    _needed("channel", Text),
+    _needed("occurred_at", Moment),
+    _needed("source", Text),
+    _needed("read_by_model", Boolean),
+    Column("wording", Text),
+    _needed("recorded_at", Moment),
+    _needed("recorded_by", Text),
+)
+
+# What the service runs on
+
+policy_versions = Table(
+    "policy_versions",
+    metadata,
+    Column("version", Text, primary_key=True),
+    _needed("text", Text),
+    _needed("lists", JSON),
+    _needed("created_at", Moment),
+)
+
+policy_activations = Table(
+    "policy_activations",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    _needed("version", Text, ForeignKey("policy_versions.version")),
+    Column("file", Text),
+    _needed("author", Text),
+    _needed("activated_at", Moment),
+)
+
+model_versions = Table(
+    "model_versions",
+    metadata,
+    Column("version", Text, primary_key=True),
+    _needed("manifest", Text),
+    _needed("weights", LargeBinary),
+    _needed("note", Text),
+    _needed("created_at", Moment),
+)
+
+model_activations = Table(
+    "model_activations",
+    metadata,
+    Column("id", BigInteger, Identity(), primary_key=True),
+    Column("version", Text, ForeignKey("model_versions.version")),  # NULL is the starter model.
+    _needed("is_rollback", Boolean),
+    _needed("author", Text),
+    _needed("activated_at", Moment),
+)
+
+api_keys = Table(
+    "api_keys",
+    metadata,
+    _id(),
+    _needed("name", Text),
+    _needed("role", Text),
+    _needed("digest", Text, index=True),
+    _needed("created_at", Moment),
+    Column("revoked_at", Moment),
+    Index("api_keys_named_once", "name", unique=True, postgresql_where=text("revoked_at IS NULL")),
+)
+
+secrets = Table("secrets", metadata, Column("name", Text, primary_key=True), _needed("value", LargeBinary))

@@ -1,0 +1,141 @@
+"""Leadgate as its users meet it: over HTTP, on the command line and in SQL."""
+
+import asyncio
+import socket
+import sys
+import threading
+import time
+from contextlib import redirect_stderr, redirect_stdout
+from io import StringIO
+from pathlib import Path
+from types import SimpleNamespace
+from unittest.mock import patch
+
+import asyncpg
+import httpx
+import pytest
+import uvicorn
+
+from app.cli.main import main
+from app.http.application import create_app
+from app.keys.service import Keys
+from app.settings import Settings
+from app.store.database import open_database
+
+ROOT = Path(__file__).parent.parent
+SHARED = ROOT.parent / "shared"
+EXAMPLE_POLICY = (ROOT / "tests" / "example-policy.yaml").read_text()
+ADMIN_KEY = "test-admin-key"
+
+needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data is not beside this checkout")
+
+
+def sql(url, query, *arguments):
+    async def fetch():
+        connection = await asyncpg.connect(url)
+        try:
+            return [tuple(row) for row in await connection.fetch(query, *arguments)]
+        finally:
+            await connection.close()
+
+    return asyncio.run(fetch())
+
+
+def migrate(url):
+    async def prepare():
+        async with open_database(url) as database:
+            await Keys(database).ensure_first(ADMIN_KEY)
+
+    asyncio.run(prepare())
+
+
+def eventually(check, seconds=60):
+    """Waits until `check` returns something true, and returns that. The limit only ends a test that has failed."""
+    deadline = time.monotonic() + seconds
+    while not (result := check()):
+        assert time.monotonic() < deadline, "it never came true"
+        time.sleep(0.05)
+    return result
+
+
+def command(*arguments):
+    """Runs `leadgate ...` in this process, which saves a second of imports."""
+    out, err, status = StringIO(), StringIO(), 0
+    argv = ["leadgate", *map(str, arguments)]
+    with redirect_stdout(out), redirect_stderr(err), patch.object(sys, "argv", argv), patch("signal.signal"):
+        try:
+            with patch("app.cli.main.configure_logs"):
+                main()
+        except SystemExit as stop:
+            status = stop.code or 0
+    return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
+
+
+class Leadgate:
+    """The service in a thread of this process, on a port of its own."""
+
+    def __init__(self, database_url, folder, **settings):
+        self.folder, self.policy_file = folder, folder / "policy.yaml"
+        if not self.policy_file.exists():
+            self.policy_file.write_text(EXAMPLE_POLICY)
+        self.settings = Settings(database_url, folder, self.policy_file, **settings)
+
+    def __enter__(self):
+        listener = socket.create_server(("127.0.0.1", 0), backlog=512)
+        self._app = create_app(self.settings)
+        self._server = uvicorn.Server(uvicorn.Config(self._app, lifespan="on", log_config=None, access_log=False))
+        self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
+        self._thread.start()
+        eventually(lambda: self._server.started or not self._thread.is_alive())
+        self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
+        headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
+        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False, verify=False)
+        return self
+
+    def __exit__(self, *_):
+        self.http.close()
+        self._server.should_exit = True
+        self._thread.join()
+
+    def restart(self):
+        self.__exit__()
+        self.__enter__()
+
+    @property
+    def services(self):
+        return self._app.app.state.services
+
+    def send(self, **lead):
+        return SimpleNamespace(**self.post("/v1/leads", **lead))
+
+    def review(self, decision, action, **rest):
+        return SimpleNamespace(**self.post(f"/v1/decisions/{decision.id}/review", action=action, **rest))
+
+    def decisions(self, **filters):
+        return [SimpleNamespace(**item) for item in self.get("/v1/decisions", **{"limit": 1000} | filters)["items"]]
+
+    def get(self, path, /, **query):
+        return _ok(self.http.get(path, params=query))
+
+    def post(self, path, /, **body):
+        return _ok(self.http.post(path, json=body))
+
+    def edit_policy(self, old, new):
+        """Saves an edit, and waits until it is live."""
+        text, before = self.policy_file.read_text(), self.get("/v1/policy")
+        assert old in text
+        self.policy_file.write_text(text.replace(old, new))
+        eventually(lambda: self.get("/v1/policy") != before)
+        assert self.get("/v1/policy")["refused"] is None
+
+    def run(self, *arguments):
+        """A command on the same database."""
+        return command(*arguments, "--database-url", self.settings.database_url, "--data-dir", self.folder)
+
+    def sql(self, query, *arguments):
+        return sql(self.settings.database_url, query, *arguments)
+
+
+def _ok(response):
+    assert response.status_code == 200, response.text
+    return response.json()
