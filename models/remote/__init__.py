@@ -1,0 +1,26 @@
+"""Decision models and LLMs that answer over HTTP."""
+
+from models.remote.borders import with_borders
+from models.remote.calibration import fit_temperatures, tempered
+from models.remote.calls import Call, CallError
+from models.remote.decider import RemoteDecider, Reply
+from models.remote.llm import Brief, Llm, Picks
+from models.remote.shared import InProcess, Shared
+from models.remote.vendors import DeciderSettings, LlmSettings
+
+__all__ = [
+    "Brief",
+    "Call",
+    "CallError",
+    "DeciderSettings",
+    "InProcess",
+    "Llm",
+    "LlmSettings",
+    "Picks",
+    "RemoteDecider",
+    "Reply",
+    "Shared",
+    "fit_temperatures",
+    "tempered",
+    "with_borders",
+]
