@@ -5,13 +5,13 @@ from typing import Annotated, TypeVar
 from uuid import UUID
 
 from litestar import Router, get
-from litestar.params import Parameter
+from litestar.params import FromPath, FromQuery, QueryParameter
 
 from app.audit import log
 from app.audit.decision import Decision
 from app.errors import InvalidError
+from app.http.injection import Wired
 from app.keys.guards import allow
-from app.wiring import Services
 from pipeline.normalising import email_address, moment
 from pipeline.verdict import Action, Stage
 
@@ -22,20 +22,20 @@ _TIME = "a date or a time such as 2027-01-31T09:30:00Z"
 
 @get(summary="Search the log")
 async def list_decisions(
-    services: Services,
-    email: Annotated[str | None, Parameter(description="Any spelling of the lead's mailbox.")] = None,
-    person_id: Annotated[UUID | None, Parameter(description="With all who are now merged into them.")] = None,
-    lead_id: UUID | None = None,
-    action: Action | None = None,
-    rule: str | None = None,
-    stage: Stage | None = None,
-    team: str | None = None,
-    owner: str | None = None,
-    held: Annotated[bool | None, Parameter(description="True: those that wait for a reviewer.")] = None,
-    since: Annotated[str | None, Parameter(description=f"From {_TIME}.")] = None,
-    until: Annotated[str | None, Parameter(description=f"Before {_TIME}.")] = None,
-    cursor: Annotated[UUID | None, Parameter(description="`next` of the page before.")] = None,
-    limit: Annotated[int, Parameter(ge=1, le=1000)] = 50,
+    services: Wired,
+    email: Annotated[str | None, QueryParameter(description="Any spelling of the lead's mailbox.")] = None,
+    person_id: Annotated[UUID | None, QueryParameter(description="With all who are now merged into them.")] = None,
+    lead_id: FromQuery[UUID | None] = None,
+    action: FromQuery[Action | None] = None,
+    rule: FromQuery[str | None] = None,
+    stage: FromQuery[Stage | None] = None,
+    team: FromQuery[str | None] = None,
+    owner: FromQuery[str | None] = None,
+    held: Annotated[bool | None, QueryParameter(description="True: those that wait for a reviewer.")] = None,
+    since: Annotated[str | None, QueryParameter(description=f"From {_TIME}.")] = None,
+    until: Annotated[str | None, QueryParameter(description=f"Before {_TIME}.")] = None,
+    cursor: Annotated[UUID | None, QueryParameter(description="`next` of the page before.")] = None,
+    limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
 ) -> log.Page:
     """Newest first."""
     filters = log.Filters(
@@ -55,7 +55,7 @@ async def list_decisions(
 
 
 @get("/{decision_id:uuid}", summary="Read one decision")
-async def read_decision(services: Services, decision_id: UUID) -> Decision:
+async def read_decision(services: Wired, decision_id: FromPath[UUID]) -> Decision:
     return (await log.entry(services.database, decision_id)).decision
 
 

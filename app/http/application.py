@@ -4,14 +4,13 @@ from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 
 from litestar import Litestar
-from litestar.datastructures import State
-from litestar.di import Provide
 from litestar.exceptions import HTTPException
 from litestar.plugins.prometheus import PrometheusConfig, PrometheusController
 
 from app.audit import endpoints as audit
 from app.http import docs, health
 from app.http.bodies import LARGEST_BODY
+from app.http.injection import DEPENDENCIES
 from app.http.problems import as_problem
 from app.http.request_log import RequestLog
 from app.logs import configure_logs
@@ -20,7 +19,7 @@ from app.policy import endpoints as policy
 from app.review import endpoints as review
 from app.routing import endpoints as routing
 from app.settings import Settings
-from app.wiring import Services, running_services
+from app.wiring import running_services
 
 
 def create_app(settings: Settings) -> RequestLog:
@@ -34,7 +33,7 @@ def create_app(settings: Settings) -> RequestLog:
     app = Litestar(
         [*features, health.healthz, health.readyz, PrometheusController, docs.assets()],
         lifespan=[lifespan],
-        dependencies={"services": Provide(_services, sync_to_thread=False)},
+        dependencies=DEPENDENCIES,
         exception_handlers={HTTPException: as_problem, Exception: as_problem},
         middleware=[PrometheusConfig(app_name="leadgate", prefix="leadgate", group_path=True).middleware],
         openapi_config=docs.openapi(),
@@ -42,8 +41,3 @@ def create_app(settings: Settings) -> RequestLog:
         logging_config=None,
     )
     return RequestLog(app)
-
-
-def _services(state: State) -> Services:
-    services: Services = state.services
-    return services

@@ -6,7 +6,7 @@ from litestar import get
 from sqlalchemy import text
 
 from app.errors import UnavailableError
-from app.wiring import Services
+from app.http.injection import Wired
 
 
 @get("/healthz", tags=["health"], summary="Is the process alive?", security=[{}])
@@ -15,7 +15,7 @@ async def healthz() -> dict[str, str]:
 
 
 @get("/readyz", tags=["health"], summary="Are the database and the model ready?", security=[{}])
-async def readyz(services: Services) -> dict[str, str]:
+async def readyz(services: Wired) -> dict[str, str]:
     async with asyncio.timeout(3):
         await services.database.run(text("SELECT 1"))
     if services.models.model is None:

@@ -4,14 +4,15 @@ from typing import Annotated
 from uuid import UUID
 
 from litestar import Router, get, post
+from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct
 
 from app.audit.decision import Decision
+from app.http.injection import Wired
 from app.keys.guards import KeyedRequest, allow
 from app.people import service
 from app.people.history import History, find_people, history
 from app.routing.endpoints import SOURCE
-from app.wiring import Services
 
 READERS, OPS = allow("ops", "auditor"), allow("ops")
 
@@ -36,7 +37,10 @@ class Rerouted(Struct):
 
 @get("/people", guards=READERS, summary="Look up people")
 async def look_up(
-    services: Services, email: str | None = None, external_id: str | None = None, source: str = SOURCE
+    services: Wired,
+    email: FromQuery[str | None] = None,
+    external_id: FromQuery[str | None] = None,
+    source: FromQuery[str] = SOURCE,
 ) -> People:
     """By e-mail address, which several people may share, or by a source's own id."""
     found = await find_people(services.database, email=email, source=source, external_id=external_id)
@@ -44,33 +48,39 @@ async def look_up(
 
 
 @get("/people/{person_id:uuid}", guards=READERS, summary="Read a person's history")
-async def read_person(services: Services, person_id: UUID) -> History:
+async def read_person(services: Wired, person_id: FromPath[UUID]) -> History:
     return await history(services.database, person_id)
 
 
 @post("/people/{person_id:uuid}/merge", guards=OPS, status_code=200, summary="Merge a person into another")
-async def merge(request: KeyedRequest, services: Services, person_id: UUID, data: MergeInto) -> History:
+async def merge(
+    request: KeyedRequest, services: Wired, person_id: FromPath[UUID], data: JSONBody[MergeInto]
+) -> History:
     return await service.merge(services.router, person_id, data.into, request.user.name)
 
 
 @post("/merges/{merge_id:uuid}/undo", guards=OPS, status_code=200, summary="Undo a merge")
-async def undo_merge(request: KeyedRequest, services: Services, merge_id: UUID) -> People:
+async def undo_merge(request: KeyedRequest, services: Wired, merge_id: FromPath[UUID]) -> People:
     """Answers with the person who came off, then the one who stays."""
     return People(await service.undo_merge(services.router, merge_id, request.user.name))
 
 
 @post("/people/{person_id:uuid}/reassign", guards=OPS, status_code=200, summary="Give a person another owner")
-async def reassign(request: KeyedRequest, services: Services, person_id: UUID, data: service.Reassignment) -> History:
+async def reassign(
+    request: KeyedRequest, services: Wired, person_id: FromPath[UUID], data: JSONBody[service.Reassignment]
+) -> History:
     return await service.reassign(services.router, person_id, data, request.user.name)
 
 
 @post("/people/{person_id:uuid}/consent", guards=OPS, status_code=200, summary="Record an opt-in or an opt-out")
-async def consent(request: KeyedRequest, services: Services, person_id: UUID, data: service.ConsentChange) -> History:
+async def consent(
+    request: KeyedRequest, services: Wired, person_id: FromPath[UUID], data: JSONBody[service.ConsentChange]
+) -> History:
     return await service.record_consent(services.router, person_id, data, request.user.name)
 
 
 @post("/reroute", guards=OPS, status_code=200, summary="Re-route the leads of an owner who has left")
-async def reroute(request: KeyedRequest, services: Services, data: Reroute) -> Rerouted:
+async def reroute(request: KeyedRequest, services: Wired, data: JSONBody[Reroute]) -> Rerouted:
     async with services.router.rehearsing(not data.apply) as router:
         return Rerouted(data.apply, [one async for one in service.reroute(router, data.owner, request.user.name)])
 

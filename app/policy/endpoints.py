@@ -5,8 +5,8 @@ from typing import Annotated
 from litestar import Router, get
 from msgspec import Meta, Struct
 
+from app.http.injection import Wired
 from app.keys.guards import allow
-from app.wiring import Services
 
 
 class PolicyStatus(Struct):
@@ -16,7 +16,7 @@ class PolicyStatus(Struct):
 
 
 @get(summary="Which policy is active?")
-async def policy_status(services: Services) -> PolicyStatus:
+async def policy_status(services: Wired) -> PolicyStatus:
     policy, model = services.policies.active, services.models.model
     untrained = model.bundle.manifest.untrained(policy.questions) if model else []
     return PolicyStatus(policy.version, services.policies.refused, untrained)

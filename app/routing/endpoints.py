@@ -6,13 +6,13 @@ from typing import Annotated, Any
 import structlog
 from litestar import Request, Router, post
 from litestar.openapi.spec import OpenAPIMediaType, OpenAPIType, Operation, RequestBody, Schema
-from litestar.params import Parameter
+from litestar.params import HeaderParameter, QueryParameter
 
 from app.audit.decision import Decision
 from app.http.bodies import lead_fields
+from app.http.injection import Wired
 from app.keys.guards import allow
 from app.routing.events import Event
-from app.wiring import Services
 
 SOURCE = "api"
 _FIELDS = (
@@ -41,9 +41,9 @@ class _TakesALead(Operation):
 @post(status_code=200, summary="Decide a lead", operation_class=_TakesALead)
 async def decide_lead(
     request: Request[Any, Any, Any],
-    services: Services,
-    key: Annotated[str | None, Parameter(header="Idempotency-Key", max_length=255)] = None,
-    dry_run: Annotated[bool, Parameter(description="Decide, and store nothing.")] = False,
+    services: Wired,
+    key: Annotated[str | None, HeaderParameter(name="Idempotency-Key", max_length=255)] = None,
+    dry_run: Annotated[bool, QueryParameter(description="Decide, and store nothing.")] = False,
 ) -> Decision:
     """Answers once the decision is logged. A repeated `Idempotency-Key` gets the same answer."""
     fields = await lead_fields(request)

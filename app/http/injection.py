@@ -1,0 +1,16 @@
+"""Hands the running services to a handler that has a parameter `services: Wired`."""
+
+from litestar.datastructures import State
+from litestar.di import NamedDependency, Provide
+
+from app.wiring import Services
+
+Wired = NamedDependency[Services]
+
+
+def _services(state: State) -> Services:
+    services: Services = state.services
+    return services
+
+
+DEPENDENCIES = {"services": Provide(_services, sync_to_thread=False)}
