@@ -1,5 +1,6 @@
 """What a decider said about one lead."""
 
+from math import isfinite
 from typing import Literal
 
 from msgspec import Struct
@@ -22,10 +23,12 @@ class Answers(Struct, frozen=True, kw_only=True, omit_defaults=True):
     model_version: str | None = None
 
     def probabilities(self, sizes: Sizes) -> Probabilities:
+        """An answer that holds no number is left out, since every comparison with it would read as a no."""
         owner = {"owner": self.size.owner(sizes)} if self.size else {}
         return {
             question: {option: round(p, DIGITS) for option, p in answer.items()}
             for question, answer in (owner | self.given).items()
+            if all(map(isfinite, answer.values()))
         }
 
 

@@ -6,6 +6,8 @@ from typing import Literal
 
 from msgspec import Struct
 
+from pipeline.lead import Contact
+
 Channel = Literal["all", "email", "phone"]
 EntryKind = Literal["opt_out", "opt_in", "ticked", "overturned"]
 """`opt_in` is one that ops recorded. `ticked` is a box on a form, which anyone can tick for any address.
@@ -27,6 +29,11 @@ class Standing(Struct, frozen=True, omit_defaults=True):
     opt_outs: tuple[ConsentEntry, ...] = ()
     """Those in force on the channel in question, oldest first."""
     granted: bool = False
+
+
+def channel_of(contact: Contact) -> Channel:
+    """The channel by which sales would answer."""
+    return "phone" if contact.phone and not contact.email else "email"
 
 
 def standing(entries: Iterable[ConsentEntry], channel: Channel) -> Standing:

@@ -1,9 +1,11 @@
 """A row that matched, in words that a salesperson understands."""
 
+import re
+
 from pipeline.consent import ConsentEntry
 from pipeline.facts import Facts
 from pipeline.policy.rows import Attempt, ProbabilityTest
-from pipeline.sizing import Distribution, Sizes
+from pipeline.sizing import Distribution, Sizes, Unit
 
 _MEANINGS = {
     ("owner", "smb"): "reads as a small buyer",
@@ -11,13 +13,16 @@ _MEANINGS = {
     ("owner", "strategic"): "reads as a large buyer",
     ("owner", "unsized"): "reads as a buyer who gives no size",
     ("owner", "partner"): "wants to be a partner",
-    ("owner", "not_sales"): "is no sales enquiry",
+    ("owner", "not_sales"): "is not a sales enquiry",
     ("contact_allowed", "no"): "asks not to be contacted",
     ("contact_allowed", "review"): "limits how we may make contact",
     ("brand_risk", "high"): "could harm the company's name",
     ("brand_risk", "medium"): "needs care",
+    ("priority", "high"): "is ready to buy soon",
+    ("priority", "low"): "has no plan to buy soon",
 }
 _DOUBTS = {("contact_allowed", "yes"): "may limit how we make contact", ("brand_risk", "low"): "may need care"}
+_SEATS = re.compile(r"\b(?:seat|licen[cs]e)s?\b", re.IGNORECASE)
 
 
 def why_matched(attempt: Attempt, facts: Facts, sizes: Sizes) -> str:
@@ -26,15 +31,22 @@ def why_matched(attempt: Attempt, facts: Facts, sizes: Sizes) -> str:
     return "; ".join([*meanings, attempt.words])
 
 
-def why_opted_out(entry: ConsentEntry) -> str:
-    return f"opted out on {entry.occurred_at:%Y-%m-%d} ({entry.source})"
+def why_unanswered(attempt: Attempt) -> str:
+    return f"the model has no answer to {' or '.join(attempt.unanswered)}, which {attempt.row.id} tests"
+
+
+def why_opted_out(in_force: tuple[ConsentEntry, ...]) -> str:
+    """Cites the first objection. There is none on the ledger yet when the lead itself brings it."""
+    if not in_force:
+        return "the lead says that consent is withdrawn"
+    return f"opted out on {in_force[0].occurred_at:%Y-%m-%d} ({in_force[0].source})"
 
 
 def why_unchosen(owner: Distribution | None) -> str:
     if not owner:
-        return "no row chose an owner"
+        return "no rule or threshold chose an owner"
     option, p = max(owner.items(), key=lambda answer: answer[1])
-    return f"no row chose an owner; the likeliest is {option}, at {p:.2f}"
+    return f"no rule or threshold chose an owner; the model's best guess is {option}, at {p:.2f}"
 
 
 def _meaning(test: ProbabilityTest, facts: Facts, sizes: Sizes) -> str | None:
@@ -43,9 +55,16 @@ def _meaning(test: ProbabilityTest, facts: Facts, sizes: Sizes) -> str | None:
         return _DOUBTS.get(answer)
     if answer == ("duplicate", "yes") and (candidate := facts.known.candidate):
         findings = [evidence.finding for evidence in candidate.likeness.evidence if evidence.weight > 0]
-        return f"is like an earlier lead ({', '.join(findings)})"
+        return f"looks like an earlier lead ({', '.join(findings)})" if findings else "looks like an earlier lead"
     size = facts.answers.size
     if test.question == "owner" and size and (found := size.deciding_count(test.option, sizes)):
-        count, unit = found
-        return f"asks for {count:,} seats" if unit == "seats" else f"has {count:,} employees"
+        return _size(*found, facts.lead.message or "")
     return _MEANINGS.get(answer)
+
+
+def _size(count: int, unit: Unit, message: str) -> str:
+    amount = f"{count:,} {unit.removesuffix('s') if count == 1 else unit}"
+    if unit == "employees":
+        return f"has {amount}"
+    # "There are six of us" counts seats too, but does not ask for any.
+    return f"asks for {amount}" if _SEATS.search(message) else f"needs {amount}"

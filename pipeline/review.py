@@ -5,7 +5,8 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from pipeline.consent import ConsentEntry, standing
+from pipeline.case import Case
+from pipeline.consent import ConsentEntry, channel_of, standing
 from pipeline.decide import decide
 from pipeline.facts import Facts
 from pipeline.policy import Policy
@@ -51,20 +52,24 @@ def consent_changes(review: Review, facts: Facts, holds: frozenset[str], reviewe
         return [replace(entry, kind="overturned", source=f"review by {reviewer}") for entry in misread]
     if review.lets_through and BuiltIn.TICKED_AFTER_OPT_OUT in holds:
         source = f"ticked box, accepted by {reviewer}"
-        return [replace(e, kind="opt_in", occurred_at=facts.at, source=source, read_by_model=False) for e in in_force]
+        # The box answers the objections that held the lead. A separate "do not call" stays.
+        objections = {entry.occurred_at for entry in standing(entries, channel_of(facts.lead)).opt_outs}
+        lifted = [entry for entry in in_force if entry.occurred_at in objections]
+        return [replace(e, kind="opt_in", occurred_at=facts.at, source=source, read_by_model=False) for e in lifted]
     return []
 
 
 def reviewed(review: Review, facts: Facts, policy: Policy, reviewer: str) -> Verdict:
     """`facts` already has the holding rows waived and the consent changes made."""
     verdict = decide(facts, policy)
-    done = f"{_DONE[review.action]} by {reviewer}" + (f" ({review.note.strip()})" if review.note else "")
-    ruling = replace(verdict, rule=BuiltIn.REVIEWER.value, why=done)
+    note = (review.note or "").strip()
+    done = f"{_DONE[review.action]} by {reviewer}" + (f" ({note})" if note else "")
+    ruling = replace(verdict, rule=BuiltIn.REVIEWER.value, why=done, skipped=())
     if review.action in ("block", "opt_out", "reject"):
-        person = facts.known.person
-        stopped = replace(ruling, team=None, owner=person.owner if person else None, brief=False)
+        team, owner = Case(facts, policy).recipient(None)
+        stopped = replace(ruling, team=team, owner=owner, brief=False)
         if review.action == "reject":
-            return replace(stopped, action="reject", contact="no" if verdict.contact == "no" else "yes")
+            return replace(stopped, action="reject")
         opts_out = "stated" if review.action == "opt_out" else verdict.opts_out
         return replace(stopped, action="block", contact="no", opts_out=opts_out)
 
@@ -74,7 +79,6 @@ def reviewed(review: Review, facts: Facts, policy: Policy, reviewer: str) -> Ver
             'if the model misread a message, answer that decision with "overturn".'
         )
     if review.action == "assign" and verdict.action != "block":
-        membership = policy.member(review.owner) if review.owner else None
-        team = review.team or (membership[0] if membership else None)
+        team = review.team or policy.team_of(review.owner)
         return replace(ruling, action="assign", contact="yes", team=team, owner=review.owner, holds=frozenset())
     return replace(verdict, why=f"{done}; {verdict.why}")

@@ -8,6 +8,7 @@ from collections.abc import Collection, Sequence
 from datetime import date, datetime
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from pipeline.teams import Member
 
@@ -46,7 +47,7 @@ def take_turn(
     members: Sequence[Member], rotation: Rotation, now: datetime, departed: Collection[str], *, any_hour: bool = False
 ) -> Turn:
     """Gives the lead to the first in line who can take it. With no such member, the rotation stays as it was."""
-    places = {member.email: rotation.places.get(member.email, Place()) for member in members}
+    places = {member.email: _place(member, rotation) for member in members}
     obstacles = {
         member.email: "has left" if member.email in departed else _obstacle(member, places[member.email], now, any_hour)
         for member in members
@@ -56,11 +57,20 @@ def take_turn(
     if not available:
         return Turn(None, skipped, rotation)
 
-    chosen = min(available, key=lambda m: (max(places[m.email].due, rotation.front), places[m.email].last_turn))
+    chosen = min(available, key=lambda member: (places[member.email].due, places[member.email].last_turn))
     place, turn = places[chosen.email], rotation.turns + 1
-    front = max(place.due, rotation.front)
-    moved = Place(front + round(STRIDE / chosen.weight), turn, chosen.today(now), _taken(chosen, place, now) + 1)
-    return Turn(chosen.email, skipped, Rotation(front, turn, rotation.places | {chosen.email: moved}))
+    places[chosen.email] = Place(place.due + _stride(chosen), turn, chosen.today(now), _taken(chosen, place, now) + 1)
+    return Turn(chosen.email, skipped, Rotation(place.due, turn, rotation.places | places))
+
+
+def _place(member: Member, rotation: Rotation) -> Place:
+    """At most one stride behind the front, so that a raised weight counts at once."""
+    place = rotation.places.get(member.email, Place())
+    return replace(place, due=min(max(place.due, rotation.front), rotation.front + _stride(member)))
+
+
+def _stride(member: Member) -> int:
+    return round(STRIDE / (member.weight or 1))
 
 
 def _obstacle(member: Member, place: Place, now: datetime, any_hour: bool) -> str | None:

@@ -34,11 +34,10 @@ def with_owner(
             return given, {team: turn.rotation}
 
     asked = " or ".join(teams_asked(verdict, policy))
-    why = f"nobody in {asked} can take it" if asked else "no row chose an owner, and there is no fallback_team"
+    why = f"nobody in {asked} can take it" if asked else "it has no owner, and the policy has no fallback_team"
     rule = BuiltIn.NOBODY_AVAILABLE.value
-    return replace(
-        verdict, action="review", rule=rule, why=why, skipped=skipped, brief=False, holds=frozenset([rule])
-    ), {}
+    held = replace(verdict, action="review", rule=rule, why=why, skipped=skipped, brief=False, holds=frozenset([rule]))
+    return held, {}
 
 
 def _noting_absence(verdict: Verdict, policy: Policy, now: datetime) -> Verdict:

@@ -4,20 +4,25 @@ Values are read from the text as it was written. `NO` stays Norway and `02134` k
 """
 
 import math
+import re
 from collections.abc import Callable, Collection, Iterator
 from difflib import get_close_matches
 from itertools import count
 from typing import NamedTuple, Self, TypeVar
 
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
-from ruamel.yaml.error import MarkedYAMLError, YAMLError
+from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import Node
+from ruamel.yaml.reader import ReaderError
 
 T = TypeVar("T")
 
 LARGEST_POLICY = 256 * 1024
 MOST_VALUES = 200_000
 """Aliases can make a short file stand for billions."""
+MOST_CHOICES_SHOWN = 20
+
+_UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
 
 
 class PolicyError(ValueError):
@@ -27,9 +32,13 @@ class PolicyError(ValueError):
 
 
 def suggestion(word: str, choices: Collection[str]) -> str:
-    if likely := get_close_matches(word.lower(), choices, n=1):
-        return f'Did you mean "{likely[0]}"?'
-    return f"Use one of: {', '.join(choices)}." if choices else "None is defined."
+    spellings = {choice.lower(): choice for choice in choices}
+    if likely := get_close_matches(word.lower(), spellings, n=1):
+        return f'Did you mean "{spellings[likely[0]]}"?'
+    if not choices:
+        return "None is defined."
+    more = ", ..." if len(choices) > MOST_CHOICES_SHOWN else "."
+    return f"Use one of: {', '.join(list(choices)[:MOST_CHOICES_SHOWN])}{more}"
 
 
 class Value(NamedTuple):
@@ -66,13 +75,15 @@ class Value(NamedTuple):
             raise self.error("one value is needed here, not a list or a group of keys.")
         if self.is_empty or not self.node.value.strip():
             raise self.error("a value is missing. Write one, or remove the key.")
+        if _UNSTORABLE.search(self.node.value):
+            raise self.error("a backslash here makes a character that cannot be stored. Use single quotes.")
         return str(self.node.value).strip()
 
     def parsed(self, parse: Callable[[str], T | None], expected: str) -> T:
         text = self.text()
         try:
             value = parse(text)
-        except (ValueError, LookupError, OSError):
+        except (ValueError, LookupError, OverflowError):
             value = None
         if value is None:
             raise self.error(f'"{text}" is not {expected}.')
@@ -108,12 +119,12 @@ class Value(NamedTuple):
             raise self.error("keys with values are needed here, as in {key: value}. Mind the space after the colon.")
         pairs = [(self._child(key), self._child(value)) for key, value in self.node.value]
         first_seen: dict[str, Value] = {}
-        for key, _ in pairs:
+        for key, value in pairs:
             if (first := first_seen.setdefault(key.text(), key)) is not key:
                 raise key.error(f'"{key.text()}" is given twice, on lines {first.line} and {key.line}. Keep one.')
-        # The parser places an empty value on the next line that holds anything.
-        for key, value in pairs:
             if value.is_empty:
+                key._check_is_whole()
+                # The parser places an empty value on the next line that holds anything.
                 value.node.start_mark = key.node.start_mark
         return pairs
 
@@ -122,6 +133,13 @@ class Value(NamedTuple):
         if missing := [key for key in required if key not in found]:
             raise self.error(f'"{missing[0]}:" is missing. Add it.')
         return found
+
+    def _check_is_whole(self) -> None:
+        """Between braces, YAML reads `above:0.9`, and the 9 of `above: 0,9`, as a key without a value."""
+        if ":" in self.text():
+            raise self.error(f'"{self.text()}" needs a space after the colon. Add one.')
+        if self.text().isdecimal():
+            raise self.error(f'a comma cuts a number short before "{self.text()}". Write numbers as 0.9 or 1000.')
 
     def _child(self, node: Node) -> "Value":
         if next(self.visits) > MOST_VALUES:
@@ -136,10 +154,14 @@ def load(text: str, file: str) -> Value:
         root = YAML(typ="safe", pure=True).compose(text)
     except MarkedYAMLError as error:
         raise _syntax_error(error, file) from None
-    except YAMLError:
-        raise PolicyError.at(file, None, "the file holds control characters. Save it as plain text.") from None
+    except ReaderError as error:
+        line = text.count("\n", 0, error.position) + 1
+        raise PolicyError.at(file, line, "there is a control character here. Save the file as plain text.") from None
     except RecursionError:
         raise PolicyError.at(file, None, "brackets are nested too deeply. A policy needs six levels at most.") from None
+    except (AssertionError, OverflowError, ValueError):  # How the parser meets `%YAML 1.3` and "\U99999999".
+        problem = "a % line or a backslash in double quotes is not valid YAML. Remove it, or use single quotes."
+        raise PolicyError.at(file, None, problem) from None
     if root is None:
         raise PolicyError.at(file, 1, 'the policy is empty. Start it with "version: 1".')
     return Value(root, file, "", count())

@@ -5,8 +5,9 @@ from zoneinfo import ZoneInfo
 
 import msgspec
 
-from pipeline.normalising import host_name, is_free_mail
+from pipeline.normalising import is_free_mail
 from pipeline.policy.document import Value, load
+from pipeline.policy.fields import domain
 from pipeline.policy.lists import ReadList, read_lists
 from pipeline.policy.policy import Policy
 from pipeline.policy.question_parsing import read_questions
@@ -16,7 +17,7 @@ from pipeline.policy.team_parsing import read_address, read_hours, read_teams, r
 from pipeline.questions import BUILT_IN
 from pipeline.sizing import Border, Sizes
 
-_SECTIONS = (
+SECTIONS = (
     *("lists", "accounts", "learn_accounts", "questions", "rules", "thresholds", "otherwise", "sizes"),
     *("teams", "fallback_team", "departed", "timezone", "hours", "assign_after_hours"),
 )
@@ -26,7 +27,7 @@ def parse_policy(text: str, file: str, read_list: ReadList) -> Policy:
     """Raises PolicyError, which names `file` or a list file, the line and the remedy."""
     top = {
         key: value.called(key)
-        for key, value in load(text, file).keys(required=("version",), optional=_SECTIONS).items()
+        for key, value in load(text, file).keys(required=("version",), optional=SECTIONS).items()
         if not value.is_empty or key == "version"
     }
     if top["version"].text() != "1":
@@ -58,12 +59,12 @@ def parse_policy(text: str, file: str, read_list: ReadList) -> Policy:
 def _accounts(section: Value) -> dict[str, str]:
     accounts: dict[str, str] = {}
     for key, owner in section.pairs():
-        domain = key.parsed(host_name, "a domain such as brightmoor.example")
-        if is_free_mail(domain):
-            raise key.error(f"anyone can have an address at {domain}, so it is no account. Use a rule on email.")
-        if domain in accounts:
-            raise key.error(f"{domain} is listed twice, in different spellings. Keep one.")
-        accounts[domain] = read_address(owner)
+        host = key.parsed(domain, "a domain such as brightmoor.example")
+        if is_free_mail(host):
+            raise key.error(f"anyone can have an address at {host}, so it is no account. Use a rule on email.")
+        if host in accounts:
+            raise key.error(f"{host} is listed twice, in different spellings. Keep one.")
+        accounts[host] = read_address(owner)
     return accounts
 
 

@@ -27,21 +27,22 @@ class Policy(Struct, frozen=True, kw_only=True):
     def screens_out(self, lead: Lead) -> bool:
         """Whether the lead's own fields stop it whatever the store and the model might say, so the model can rest."""
         if lead.consent == "withdrawn":
-            situation = Situation(lead, {"consent": "withdrawn"}, {})
-        else:
-            situation = Situation(lead, {}, {})
+            return True
         may_be_assigned = False
         for row in self.rules:
-            matched = row.attempt(situation).matched
-            if matched and (
-                row.then.verb in ("opt_out", "block") or (row.then.verb == "reject" and not may_be_assigned)
-            ):
+            matched, verb = row.attempt(Situation(lead, {}, {})).matched, row.then.verb
+            # A block always wins, but a reject only if no rule above it can assign the lead.
+            if matched and (verb in ("opt_out", "block") or (verb == "reject" and not may_be_assigned)):
                 return True
-            may_be_assigned |= row.then.verb == "assign" and matched is not False
+            may_be_assigned |= verb == "assign" and matched is not False
         return False
 
     def named_account_owner(self, lead: Lead) -> str | None:
         return next((self.accounts[domain] for domain in account_domains(lead) if domain in self.accounts), None)
+
+    def team_of(self, owner: str | None) -> str | None:
+        membership = self.member(owner) if owner else None
+        return membership[0] if membership else None
 
     def member(self, email: str) -> tuple[str, Member] | None:
         """The first team that has this member, and their entry in it."""

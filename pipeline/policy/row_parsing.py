@@ -43,9 +43,8 @@ class RowReader:
             )
         self._lines[name] = item.line
 
-        row = Row(
-            name, tuple(c for key, test in when.pairs() for c in self._conditions(key, test)), self._outcome(then)
-        )
+        conditions = tuple(condition for key, test in when.pairs() for condition in self._conditions(key, test))
+        row = Row(name, conditions, self._outcome(then))
         if not row.conditions:
             raise when.error('"when" has no condition. To catch all other leads, use "otherwise:".')
         if noun == "rule" and row.tests(*self._questions):
@@ -56,7 +55,7 @@ class RowReader:
 
     def _outcome(self, value: Value) -> Outcome:
         if value.is_text:
-            if value.text() == "assign" or value.text() in self._teams:
+            if value.text() in ("assign", *self._teams) and value.text() not in _PLAIN_VERBS:
                 raise value.error("say who gets the lead, as in {assign: TEAM}.")
             return Outcome(cast(Verb, value.one_of(_PLAIN_VERBS, "action")))
         to = value.keys(required=("assign",))["assign"]
@@ -70,6 +69,8 @@ class RowReader:
         if question not in self._questions:
             return self._field_tests(name, self._field(key), test)
         options = self._questions[question].options
+        if not option:
+            raise key.error(f'"{name}" is a question. Name one of its answers, as in {name}.{next(iter(options))}.')
         if option not in options:
             raise key.error(f'"{name}" is no answer. {suggestion(name, [f"{question}.{o}" for o in options])}')
         if test.is_text or test.is_list:
@@ -83,16 +84,29 @@ class RowReader:
         if name.startswith("extra."):
             return own_field(name.removeprefix("extra."))
         # A misspelt field would be a row that silently never matches.
-        first, dot, rest = name.partition(".")
-        alike = get_close_matches(first.lower(), list(self._questions if dot else FIELDS), n=1, cutoff=0.75)
-        meant = f"{alike[0]}{dot}{rest}" if alike else field_name(name)
-        if meant or dot:
-            hint = f'Did you mean "{meant}"? ' if meant and (alike or meant in FIELDS) else ""
+        meant = self._meant(name)
+        if meant or "." in name:
+            hint = f'Did you mean "{meant}"? ' if meant else ""
             raise key.error(f'"{name}" is no field or answer. {hint}For a field of your own, write "extra.{name}".')
+        if field_name(name):
+            raise key.error(f'Leadgate reads "{name}" into a field of its own. {suggestion(name, FIELDS)}')
         return own_field(name)
+
+    def _meant(self, name: str) -> str | None:
+        """The field, question or answer of which this looks like a misspelling."""
+        if (known := field_name(name)) in FIELDS:
+            return known
+        for question in self._questions.values():
+            if name in question.options:
+                return f"{question.name}.{name}"
+        first, dot, rest = name.partition(".")
+        alike = get_close_matches(first.lower(), [*self._questions, *(() if dot else FIELDS)], n=1, cutoff=0.75)
+        return f"{alike[0]}{dot}{rest}" if alike else None
 
     def _field_tests(self, name: str, field: Field, test: Value) -> list[FieldTest]:
         if test.is_text and (word := test.text()) in ("present", "missing"):
+            if name == "consent":
+                raise test.error(f"every lead has a consent, so it is never missing. Write {field.expected}.")
             return [FieldTest(name, field, "present" if word == "present" else "missing")]
         if test.is_text and test.text() in self._lists:
             raise test.error(f'"{test.text()}" is a list. Write {name}: {{in: {test.text()}}}.')
@@ -108,7 +122,10 @@ class RowReader:
         return tests
 
     def _listed(self, name: str, field: Field, kind: Literal["in", "not_in", "has"], value: Value) -> FieldTest:
-        list_name = value.one_of(self._lists, 'list under "lists:"') if value.is_text else None
+        list_name = value.text() if value.is_text else None
+        if list_name and list_name not in self._lists:
+            remedy = f"{suggestion(list_name, self._lists)} For a single value, write [{list_name}]."
+            raise value.error(f'"{list_name}" is no list under "lists:". {remedy}')
         entries = self._lists[list_name] if list_name else inline_entries(value)
         if kind == "has":
             return FieldTest(name, field, kind, spelt(entries, _phrase, "a word or a phrase"), list_name)

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from pipeline.answers import Probabilities
 from pipeline.lead import Lead
-from pipeline.policy.fields import Field, whole_words
+from pipeline.policy.fields import Field, plain, whole_words
 from pipeline.verdict import Step
 
 Verb = Literal["opt_out", "block", "review", "escalate", "reject", "merge", "assign", "brief"]
@@ -76,7 +76,7 @@ class FieldTest(Struct, frozen=True):
         if self.name not in situation.stored:
             return Finding(None)
         value = situation.stored[self.name]
-        return self._check((value,) if value else ())
+        return self._check((plain(value),) if value else ())
 
     def _check(self, values: tuple[str, ...]) -> Finding:
         match self.test:
@@ -90,7 +90,7 @@ class FieldTest(Struct, frozen=True):
                 return Finding(unlisted, f"{self.name} is not on {self.list_name or 'the list'}")
             case "between":
                 number = next((n for n in map(_number, values) if n is not None and self.bounds.include(n)), None)
-                return Finding(number is not None, f"{self.name} is {self.bounds.words('g')}", number)
+                return Finding(number is not None, f"{self.name} is {self.bounds.words(',.12g')}", number)
             case "has":
                 text = "\n".join(map(whole_words, values))
                 entry = next((entry for phrase, entry in self.entries.items() if phrase in text), None)
@@ -132,6 +132,12 @@ class Attempt(NamedTuple):
     @property
     def words(self) -> str:
         return " and ".join(finding.words for finding in self.findings)
+
+    @property
+    def unanswered(self) -> list[str]:
+        """The questions that leave it open."""
+        pairs = zip(self.row.conditions, self.findings, strict=True)
+        return sorted({c.question for c, f in pairs if isinstance(c, ProbabilityTest) and f.holds is None})
 
     def step(self, *, waived: bool) -> Step:
         pairs = zip(self.row.conditions, self.findings, strict=True)

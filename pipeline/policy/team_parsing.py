@@ -1,7 +1,11 @@
 """Reads `teams:`, with each member's weight, cap, absences and working hours."""
 
 from datetime import date, time
-from zoneinfo import ZoneInfo
+from functools import cache
+from itertools import chain
+from zoneinfo import ZoneInfo, available_timezones
+
+from msgspec.structs import replace
 
 from pipeline.normalising import email_address
 from pipeline.policy.document import Value
@@ -24,7 +28,7 @@ def read_teams(section: Value, timezone: ZoneInfo, hours: Hours | None) -> dict[
             if members.setdefault(member.email, member) is not member:
                 raise item.error(f"{member.email} is listed twice. For a larger share, write weight: 2.")
         teams[name] = tuple(members.values())
-    return teams
+    return _away_from_every_team(teams)
 
 
 def read_address(value: Value) -> str:
@@ -32,7 +36,7 @@ def read_address(value: Value) -> str:
 
 
 def read_timezone(value: Value) -> ZoneInfo:
-    return value.parsed(ZoneInfo, "a time zone such as Europe/Stockholm")
+    return ZoneInfo(value.one_of(_timezones(), "time zone"))
 
 
 def read_hours(value: Value) -> Hours:
@@ -40,6 +44,19 @@ def read_hours(value: Value) -> Hours:
     days = [day.one_of(WEEKDAYS, "day") for day in parts["days"].items()] if "days" in parts else WEEKDAYS[:5]
     start, end = (parts[key].parsed(_time, "a time such as 09:00") for key in ("from", "to"))
     return Hours(frozenset(days), start, end)
+
+
+@cache
+def _timezones() -> list[str]:
+    return sorted(available_timezones())
+
+
+def _away_from_every_team(teams: dict[str, tuple[Member, ...]]) -> dict[str, tuple[Member, ...]]:
+    """A holiday is the person's, under whichever team it was written."""
+    away: dict[str, tuple[Absence, ...]] = {}
+    for member in chain.from_iterable(teams.values()):
+        away[member.email] = away.get(member.email, ()) + member.away
+    return {name: tuple(replace(m, away=away[m.email]) for m in members) for name, members in teams.items()}
 
 
 def _member(item: Value, timezone: ZoneInfo, hours: Hours | None) -> Member:
