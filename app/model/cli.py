@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import click
+import msgspec
 from msgspec.structs import replace
 
 from app.cli.options import FILE, json_option, map_option, option, with_services
@@ -145,7 +146,10 @@ async def rollback(services: Services) -> None:
 
 async def _bundle(services: Services, version: str | None) -> Bundle:
     if version and Path(version, "manifest.json").is_file():
-        return Bundle.read(Path(version))
+        try:
+            return Bundle.read(Path(version))
+        except msgspec.DecodeError as error:
+            fail(f"{version} is no model that this Leadgate can read: {error}.")
     return await versions.load(services.database, version or await versions.active_version(services.database))
 
 

@@ -1,5 +1,6 @@
 """From a lead to the windows of tokens that the encoder reads."""
 
+import re
 from pathlib import Path
 from typing import NamedTuple
 
@@ -13,11 +14,13 @@ PLACEHOLDER = "25"
 
 ONE_WINDOW = 160
 """A message of up to this many tokens is read in one piece."""
-WINDOW, STRIDE = 96, 64
-MAX_WINDOWS = 96
+WINDOW, STRIDE = 64, 48
+MAX_WINDOWS = 128
 """About 4,000 words of English. Of a longer message the start and the end are read."""
 MAX_CHARACTERS = 40_000
 HEADER_TOKENS = 32
+
+_SENTENCE_END = re.compile(r"(?:[.!?]\s|[\n。！？])\s*(?=\w)")
 
 
 class Window(NamedTuple):
@@ -50,8 +53,12 @@ class TextEncoder:
         head = [self._first, *header.ids[:HEADER_TOKENS], self._last]
         ids, numbers = self._mask_counts(message)
 
-        width = ONE_WINDOW if len(ids) <= ONE_WINDOW else WINDOW
-        starts = list(range(0, max(len(ids) - width, 0) + STRIDE, STRIDE))
+        width, starts = ONE_WINDOW, [0]
+        if len(ids) > ONE_WINDOW:
+            # An opt-out tends to come last, and a few words of it can drown in a full window.
+            ending = self._tokenizer.encode(_SENTENCE_END.split(message[-200:])[-1], add_special_tokens=False)
+            width = WINDOW
+            starts = [*range(0, len(ids) - WINDOW + STRIDE, STRIDE), len(ids) - min(len(ending.ids), WINDOW)]
         if len(starts) > MAX_WINDOWS:
             starts, too_long = starts[: MAX_WINDOWS // 2] + starts[-MAX_WINDOWS // 2 :], True
         windows = [

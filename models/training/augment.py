@@ -12,7 +12,7 @@ _HARMLESS = {"contact_allowed": "yes", "brand_risk": "low"}
 
 
 def epoch_of(examples: list[Example], random: Random) -> list[Example]:
-    """Every example once, some of them roughened, and a few per cent of new ones made from them."""
+    """Every example, the rare sums and products twice, and a few per cent of new ones made from them."""
     harmless = [example for example in examples if _HARMLESS.items() <= example.labels.items()]
     buyers = [example for example in harmless if example.labels.get("owner") in SEGMENTS]
     alarming = [
@@ -21,6 +21,7 @@ def epoch_of(examples: list[Example], random: Random) -> list[Example]:
         if example.labels.get("contact_allowed") == "no" or example.labels.get("brand_risk") == "high"
     ]
     made = [_without_message(example, random) for example in random.sample(buyers, len(buyers) // 30)]
+    made += [example for example in examples if any(mark.join != "alone" for mark in example.counts or ())]
     if len(harmless) >= 3:
         for example in random.sample(alarming, len(alarming) // 12):
             made += [_buried(last, random.sample(harmless, 2), random) for last in (example, random.choice(harmless))]
