@@ -9,6 +9,9 @@ from pipeline.sizing import Distribution, SizeReading, Sizes
 
 Probabilities = dict[str, Distribution]
 
+LOCAL = "local"
+"""The decider that always exists."""
+
 DIGITS = 4
 """Thresholds see a probability as it is logged, so that the log alone explains a decision."""
 
@@ -20,7 +23,9 @@ class Answers(Struct, frozen=True, kw_only=True, omit_defaults=True):
     size: SizeReading | None = None
     """Stands in for an answer to `owner`, which the policy's `sizes:` then gives."""
     partly_read: bool = False
+    decider: str = LOCAL
     model_version: str | None = None
+    warnings: tuple[str, ...] = ()
 
     def probabilities(self, sizes: Sizes) -> Probabilities:
         """An answer that holds no number is left out, since every comparison with it would read as a no."""

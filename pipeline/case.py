@@ -9,9 +9,12 @@ from pipeline.consent import channel_of, standing
 from pipeline.facts import Facts
 from pipeline.policy import Policy
 from pipeline.policy.rows import Attempt, Outcome, Row, Situation, Verb
-from pipeline.questions import CONTACT_ALLOWED, DUPLICATE
+from pipeline.questions import CONTACT_ALLOWED, DUPLICATE, OWNER
 from pipeline.reasons import why_matched, why_opted_out, why_unanswered
 from pipeline.verdict import BuiltIn, Stage, Step
+
+SURE = 0.95
+"""When no row chose an owner, an answer above this is not what was missing."""
 
 
 class Cause(NamedTuple):
@@ -80,6 +83,18 @@ class Case:
             owner = owners.get(outcome.to, outcome.to)
         return self.policy.team_of(owner), owner
 
+    def in_doubt(self, cause: Cause) -> list[str]:
+        """The questions on which an escalation turns."""
+        if cause.rule != BuiltIn.OTHERWISE:
+            rows = [attempt.row for attempt, _ in self._rows if attempt.row.id == cause.rule]
+            return [name for name in self.policy.questions if any(row.tests(name) for row in rows)]
+        rows = [row for row in self.policy.thresholds if row.then.verb in ("assign", "reject")]
+        tested = [name for name in self.policy.questions if any(row.tests(name) for row in rows)]
+        return [name for name in tested if name == OWNER.name or self._is_unsure(name)]
+
+    def _is_unsure(self, question: str) -> bool:
+        return max(self.probabilities.get(question, {}).values(), default=0) <= SURE
+
     @property
     def trace(self) -> tuple[Step, ...]:
         rows = (*self.policy.rules, *self.policy.thresholds)
@@ -88,7 +103,7 @@ class Case:
 
     @property
     def warnings(self) -> tuple[str, ...]:
-        warnings = list(self.facts.lead.warnings)
+        warnings = [*self.facts.lead.warnings, *self.facts.answers.warnings]
         if self.facts.answers.partly_read:
             warnings.append("The message is too long for the model, which read only its start and its end.")
         if self.facts.answers.state == "failed":
@@ -114,7 +129,7 @@ class Case:
 
     def _try(self, row: Row) -> Attempt:
         stored = {**self.background.owners, "consent": self.background.consent, "source": self.facts.source}
-        self._attempts[row.id] = row.attempt(Situation(self.facts.lead, stored, self.probabilities))
+        self._attempts[row.id] = row.attempt(Situation(self.facts.lead, stored, self.probabilities, self.facts.picks))
         return self._attempts[row.id]
 
     def _cause(self, attempt: Attempt, stage: Stage) -> Cause:

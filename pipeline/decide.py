@@ -20,7 +20,7 @@ _ACTIONS: dict[str, Action] = {
     "opt_out": "block",
     "block": "block",
     "review": "review",
-    "escalate": "review",  # There is no LLM to escalate to.
+    "escalate": "escalate",
     "reject": "reject",
     "merge": "merge",
     "assign": "assign",
@@ -30,7 +30,7 @@ _ACTIONS: dict[str, Action] = {
 def decide(facts: Facts, policy: Policy) -> Verdict:
     """A verdict that goes ahead to a team has no owner yet: `pipeline.turns` gives it one."""
     case = Case(facts, policy)
-    holds = [hold for hold in _holds(case) if hold.rule not in facts.waived or hold.is_opt_out]
+    holds = [hold for hold in (*_holds(case), *_unlifted(case)) if hold.rule not in facts.waived or hold.is_opt_out]
     destination = _destination(case)
     causes = [*holds, *filter(None, [case.identity]), destination]
     if facts.answers.state == "skipped" and not any(map(_needs_no_model, causes)):
@@ -39,6 +39,9 @@ def decide(facts: Facts, policy: Policy) -> Verdict:
 
     cause = min(causes, key=lambda cause: STRICTEST_FIRST.index(cause.then.verb))
     action = _ACTIONS[cause.then.verb]
+    doubts = dict.fromkeys(name for one in causes if one.then.verb == "escalate" for name in case.in_doubt(one))
+    if action == "escalate" and not (facts.may_escalate and doubts):
+        action = "review"
     goes_ahead = action in ("merge", "assign")
     team, owner = case.recipient(destination.then if goes_ahead else None)
     return Verdict(
@@ -55,6 +58,7 @@ def decide(facts: Facts, policy: Policy) -> Verdict:
         opted_out=any(hold.is_opt_out for hold in holds),
         brief=goes_ahead and any(case.matching("brief")),
         holds=frozenset(str(cause.rule) for cause in causes if cause.then.verb not in ("merge", "assign")),
+        doubts=tuple(doubts) if action == "escalate" else (),
         probabilities=case.probabilities,
         trace=case.trace,
         skipped=tuple(Skip(owner, "has left") for owner in case.background.departed if goes_ahead),
@@ -84,6 +88,12 @@ def _holds(case: Case) -> Iterator[Cause]:
         why = "the message is too long for the model to read in full"
         yield Cause(Outcome("review"), BuiltIn.UNREAD_TEXT, "model", why, about_contact=True)
     yield from case.unanswered("opt_out", "block", "review", "escalate")
+
+
+def _unlifted(case: Case) -> Iterator[Cause]:
+    """An LLM's picks settle doubt. They lift no block or review that the model's own answers call for."""
+    if case.facts.picks:
+        yield from Case(replace(case.facts, picks={}), case.policy).matching("opt_out", "block", "review")
 
 
 def _destination(case: Case) -> Cause:

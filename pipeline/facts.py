@@ -49,3 +49,7 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     answers: Answers
     waived: frozenset[str] = frozenset()
     """The ids of the rows from which a reviewer has released the lead."""
+    may_escalate: bool = False
+    """An LLM is set up, and has not been asked about this lead."""
+    picks: dict[str, str] = {}
+    """The LLM's answers to the questions that were in doubt."""

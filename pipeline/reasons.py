@@ -51,6 +51,8 @@ def why_unchosen(owner: Distribution | None) -> str:
 
 def _meaning(test: ProbabilityTest, facts: Facts, sizes: Sizes) -> str | None:
     answer = test.question, test.option
+    if test.question in facts.picks:
+        return None
     if test.bounds.above is None:
         return _DOUBTS.get(answer)
     if answer == ("duplicate", "yes") and (candidate := facts.known.candidate):

@@ -57,6 +57,8 @@ class Verdict(Struct, frozen=True, kw_only=True):
     brief: bool = False
     holds: frozenset[str] = frozenset()
     """The ids of all the rows that stop the lead, which a release waives."""
+    doubts: tuple[str, ...] = ()
+    """For `escalate`: the questions to put to the LLM."""
     probabilities: Probabilities = {}
     trace: tuple[Step, ...] = ()
     skipped: tuple[Skip, ...] = ()
@@ -76,7 +78,7 @@ class Verdict(Struct, frozen=True, kw_only=True):
         outcome = {
             "block": "Blocked",
             "review": "Held for review",
-            "escalate": "Escalated",
+            "escalate": "Passed to the LLM",
             "reject": "Rejected",
             "merge": f"Merged with an earlier lead, for {owner}",
             "assign": f"Assigned to {owner}",

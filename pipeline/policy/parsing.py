@@ -1,10 +1,12 @@
 """Reads a policy from its YAML."""
 
 import hashlib
+from collections.abc import Collection
 from zoneinfo import ZoneInfo
 
 import msgspec
 
+from pipeline.answers import LOCAL
 from pipeline.normalising import is_free_mail
 from pipeline.policy.document import Value, load
 from pipeline.policy.fields import domain
@@ -19,12 +21,15 @@ from pipeline.sizing import Border, Sizes
 
 SECTIONS = (
     *("lists", "accounts", "learn_accounts", "questions", "rules", "thresholds", "otherwise", "sizes"),
-    *("teams", "fallback_team", "departed", "timezone", "hours", "assign_after_hours"),
+    *("teams", "fallback_team", "departed", "timezone", "hours", "assign_after_hours", "decider", "shadow"),
 )
 
 
-def parse_policy(text: str, file: str, read_list: ReadList) -> Policy:
-    """Raises PolicyError, which names `file` or a list file, the line and the remedy."""
+def parse_policy(text: str, file: str, read_list: ReadList, deciders: Collection[str] | None = None) -> Policy:
+    """Raises PolicyError, which names `file` or a list file, the line and the remedy.
+
+    `deciders` are those that the configuration sets up. A stored policy is read without, since it must always open.
+    """
     top = {
         key: value.called(key)
         for key, value in load(text, file).keys(required=("version",), optional=SECTIONS).items()
@@ -46,6 +51,8 @@ def parse_policy(text: str, file: str, read_list: ReadList) -> Policy:
         thresholds=reader.rows(top["thresholds"], "threshold") if "thresholds" in top else (),
         otherwise=reader.otherwise(top["otherwise"]) if "otherwise" in top else Outcome("escalate"),
         questions=questions,
+        decider=_decider(top["decider"], deciders) if "decider" in top else LOCAL,
+        shadow=_decider(top["shadow"], deciders) if "shadow" in top else None,
         sizes=_sizes(top["sizes"]) if "sizes" in top else Sizes(),
         accounts=_accounts(top["accounts"]) if "accounts" in top else {},
         learn_accounts=top["learn_accounts"].flag() if "learn_accounts" in top else True,
@@ -54,6 +61,10 @@ def parse_policy(text: str, file: str, read_list: ReadList) -> Policy:
         assign_after_hours=top["assign_after_hours"].flag() if "assign_after_hours" in top else False,
         departed=frozenset(map(read_address, top["departed"].items() if "departed" in top else ())),
     )
+
+
+def _decider(value: Value, deciders: Collection[str] | None) -> str:
+    return value.text() if deciders is None else value.one_of([LOCAL, *deciders], "decider in the --config file")
 
 
 def _accounts(section: Value) -> dict[str, str]:

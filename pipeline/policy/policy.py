@@ -16,6 +16,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     thresholds: tuple[Row, ...]
     otherwise: Outcome
     questions: Questions
+    decider: str
+    shadow: str | None
     sizes: Sizes
     accounts: dict[str, str]
     learn_accounts: bool

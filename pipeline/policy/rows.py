@@ -21,6 +21,8 @@ class Situation(NamedTuple):
     stored: Mapping[str, str | None]
     """The fields that only the store knows. One that is left out is not known yet."""
     probabilities: Probabilities
+    picks: Mapping[str, str] = {}
+    """An LLM's answers. Each stands in for the probabilities of its question, and is itself none."""
 
 
 class Finding(NamedTuple):
@@ -49,6 +51,9 @@ class ProbabilityTest(Struct, frozen=True):
     bounds: Bounds
 
     def check(self, situation: Situation) -> Finding:
+        if pick := situation.picks.get(self.question):
+            holds = self.bounds.include(float(pick == self.option))
+            return Finding(holds, f"the LLM picked {pick} for {self.question}", entry=pick)
         p = situation.probabilities.get(self.question, {}).get(self.option)
         if p is None:
             return Finding(None)

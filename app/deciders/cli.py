@@ -1,0 +1,131 @@
+"""`leadgate model compare` and `leadgate model calibrate`."""
+
+from collections import Counter
+from collections.abc import Callable, Sequence
+from datetime import datetime
+from pathlib import Path
+
+import click
+from msgspec.structs import replace
+
+from app.cli.options import FILE, json_option, map_option, option, time_option, with_services
+from app.cli.terminal import fail, print_json, print_table, progress_bar, say
+from app.config import LLM
+from app.deciders.comparison import Attempted, Comparison, Entrant, attempt_all, entrant
+from app.deciders.shadow_traffic import from_shadow_traffic
+from app.model.labelled import read_labelled
+from app.wiring import Services
+from models.evaluation.shares import Share
+from models.labels import Example
+from models.remote import fit_temperatures
+from pipeline.answers import LOCAL
+from pipeline.policy.document import suggestion
+
+
+@click.command()
+@click.argument("file", type=FILE, required=False)
+@option("--decider", "names", multiple=True, help="One to compare, `local` or `llm`. Left out, all that are set up.")
+@option("--shadow", is_flag=True, help="Compare on logged shadow traffic, in place of a file. It makes no calls.")
+@time_option("--since", "With --shadow: from this date or time.")
+@map_option
+@json_option
+@with_services
+async def compare(
+    services: Services,
+    file: Path | None,
+    names: tuple[str, ...],
+    shadow: bool,
+    since: datetime | None,
+    columns: dict[str, str],
+    as_json: bool,
+) -> None:
+    """Put deciders and the LLM side by side on labelled leads. Each lead is sent to each of them."""
+    policy = services.policies.active
+    if shadow == bool(file):
+        fail("Give either a FILE of labelled leads or --shadow.")
+    if file:
+        examples, _ = read_labelled([file], columns, policy)
+        entrants = [
+            entrant(name, examples, await attempt_with_progress(services, name, examples), policy)
+            for name in [known_decider(services, name) for name in names] or _names(services)
+        ]
+    elif not (entrants := await from_shadow_traffic(services.database, policy, since)):
+        fail("No shadow has answered yet. Name one in the policy, as in `shadow: clef`, and let leads come in.")
+    comparison = Comparison("labels" if file else "outcomes", entrants)
+    print_json(comparison) if as_json else _print(comparison)
+
+
+@click.command()
+@click.argument("file", type=FILE)
+@option("--decider", "name", required=True, help="A decider of the --config file.")
+@map_option
+@with_services
+async def calibrate(services: Services, file: Path, name: str, columns: dict[str, str]) -> None:
+    """Fit a remote decider's probabilities to labelled leads. Every replica uses the result at once."""
+    if name in (LOCAL, LLM):
+        fail("`model train` calibrates the local model, and the LLM gives no probabilities.")
+    examples, _ = read_labelled([file], columns, services.policies.active)
+    services.deciders.forget_calibrations()
+    attempts = await attempt_with_progress(services, known_decider(services, name), examples)
+    versions = Counter(answers.model_version for answers, _ in attempts if answers.model_version)
+    if not versions:
+        fail(f"{name} answered no lead: {next((call.error for _, call in attempts if call), 'there is none.')}")
+    [(version, _count)] = versions.most_common(1)
+    of_version = [answers if answers.model_version == version else replace(answers, given={}) for answers, _ in attempts]
+    if not (temperatures := fit_temperatures(examples, of_version)):
+        fail("No question has enough labels to calibrate. Give a few hundred.")
+    await services.deciders.keep_calibration(name, version, temperatures)
+    print_table(("question", "temperature (above 1: it was too sure)"), temperatures.items(), f"{name}, {version}")
+
+
+def known_decider(services: Services, name: str) -> str:
+    if name not in _names(services):
+        fail(f'"{name}" is no decider in the --config file. {suggestion(name, _names(services))}')
+    return name
+
+
+async def attempt_with_progress(services: Services, name: str, examples: Sequence[Example]) -> list[Attempted]:
+    if name == LOCAL:
+        await services.models.refresh()
+    with progress_bar() as bar:
+        task = bar.add_task(f"Asking {name}", total=len(examples))
+        return await attempt_all(services.router, name, examples, lambda: bar.advance(task))
+
+
+def _names(services: Services) -> list[str]:
+    return [LOCAL, *services.deciders.remote, *([LLM] if services.router.llm else [])]
+
+
+def _print(comparison: Comparison) -> None:
+    entrants = comparison.deciders
+
+    def row(title: str, cell: Callable[[Entrant], object]) -> tuple[object, ...]:
+        return title, *map(cell, entrants)
+
+    precisions = {
+        one.name: {" ".join(filter(None, (r.action, r.team))): r.precision for r in one.report.policy.routes}
+        for one in entrants
+    }
+    routes = sorted({route for by_route in precisions.values() for route in by_route})
+    rows = [
+        row("leads", lambda one: one.report.leads),
+        row("errors", lambda one: one.errors),
+        row("routed alone", lambda one: _share(one.report.policy.automatic)),
+        row("of those, right", lambda one: _share(one.report.policy.automatic_precision)),
+        *((f"  {route}", *(_share(precisions[one.name].get(route)) for one in entrants)) for route in routes),
+        row("opt-outs that went ahead", lambda one: _share(one.report.policy.opt_outs_approved.share)),
+        row("high risks that went ahead", lambda one: _share(one.report.policy.high_risks_approved.share)),
+        row("p50 ms", lambda one: "" if one.p50_ms is None else f"{one.p50_ms:.0f}"),
+        row("p95 ms", lambda one: "" if one.p95_ms is None else f"{one.p95_ms:.0f}"),
+        row("cost per 1,000", lambda one: f"${one.cost_per_1000:.4f}"),
+    ]
+    print_table(("", *(one.name for one in entrants)), rows)
+    for one in entrants:
+        if one.first_error:
+            say(f"First error of {one.name}: {one.first_error}")
+    if comparison.against == "outcomes":
+        say("Right means as the lead ended up. That favours the live decider, except where someone corrected it.")
+
+
+def _share(share: Share | None) -> str:
+    return f"{share.value:.1%} ({share.count}/{share.total})" if share and share.value is not None else ""

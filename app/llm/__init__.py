@@ -1,0 +1,1 @@
+"""What the LLM does in the background: settling doubt, and writing briefs."""
