@@ -46,12 +46,7 @@ async def command_services(settings: Settings, say: Callable[[str], None]) -> As
             policies = LivePolicy(database, None)
             await policies.pin(PolicyFile(settings.policy))
         else:
-            # An edit counts even if it was saved while no service was watching.
-            file = await last_file(database) or default_policy(settings.data_dir)
-            policies = LivePolicy(database, PolicyFile(file) if file.exists() else None)
-            await policies.start()
-        if policies.refused:
-            say(f"{policies.refused}\nThe last good policy stays active.")
+            policies = await started_policies(database, settings, say)
         yield _assemble(settings, database, policies, say)
 
 
@@ -72,6 +67,17 @@ async def running_services(settings: Settings) -> AsyncIterator[Services]:
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, services.rate_limit.close(), return_exceptions=True)
+
+
+async def started_policies(database: Database, settings: Settings, say: Callable[[str], None]) -> LivePolicy:
+    """Without a named file, the one last applied: an edit counts even if it was saved while nothing was watching."""
+    file = settings.policy or await last_file(database) or default_policy(settings.data_dir)
+    is_elsewhere = not settings.policy and not file.exists()
+    policies = LivePolicy(database, None if is_elsewhere else PolicyFile(file))
+    await policies.start()
+    if policies.refused:
+        say(f"{policies.refused}\nThe last good policy stays active.")
+    return policies
 
 
 def _assemble(settings: Settings, database: Database, policies: LivePolicy, say: Callable[[str], None]) -> Services:

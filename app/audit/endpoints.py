@@ -11,6 +11,7 @@ from app.audit import log
 from app.audit.decision import Decision
 from app.errors import InvalidError
 from app.http.injection import Wired
+from app.http.queries import refuse_unknown_filters
 from app.keys.guards import allow
 from pipeline.normalising import email_address, moment
 from pipeline.verdict import Action, Stage
@@ -20,11 +21,11 @@ T = TypeVar("T")
 _TIME = "a date or a time such as 2027-01-31T09:30:00Z"
 
 
-@get(summary="Search the log")
+@get(summary="Search the log", before_request=refuse_unknown_filters)
 async def list_decisions(
     services: Wired,
     email: Annotated[str | None, QueryParameter(description="Any spelling of the lead's mailbox.")] = None,
-    person_id: Annotated[UUID | None, QueryParameter(description="With all who are now merged into them.")] = None,
+    person_id: Annotated[UUID | None, QueryParameter(description="With all who are now one person with them.")] = None,
     lead_id: FromQuery[UUID | None] = None,
     action: FromQuery[Action | None] = None,
     rule: FromQuery[str | None] = None,

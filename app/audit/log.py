@@ -77,7 +77,10 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
     if filters.email:
         conditions.append(decision_details.c.mailbox == mailbox(filters.email))
     if filters.person_id:
-        conditions.append(decisions.c.lead_id.in_(select(records.c.id).filter_by(person_id=filters.person_id)))
+        # An old decision may name a person who has since been merged into another.
+        named = records.alias()
+        root = select(named.c.person_id).where(named.c.id == filters.person_id).scalar_subquery()
+        conditions.append(decisions.c.lead_id.in_(select(records.c.id).filter_by(person_id=root)))
     if filters.held is not None:
         held = exists().where(leads.c.decision_id == decisions.c.id, leads.c.held)
         conditions.append(held if filters.held else ~held)

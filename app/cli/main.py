@@ -1,11 +1,11 @@
 """The entry point."""
 
+import errno
 import logging
-import signal
-import sys
 
 import click
 
+from app.cli.signals import unwind_on_signals
 from app.cli.terminal import fail
 from app.errors import RefusedError
 from app.files import UnreadableFileError
@@ -35,7 +35,7 @@ def leadgate() -> None:
 
 def main() -> None:
     configure_logs(logging.CRITICAL)  # A command that ends speaks in words. `serve` and `worker` turn the log on.
-    signal.signal(signal.SIGTERM, lambda number, _: sys.exit(128 + number))  # Unwinds, and so stops the database.
+    unwind_on_signals()
     try:
         leadgate(prog_name="leadgate", max_content_width=120)
     except _EXPLAINED as error:
@@ -43,6 +43,8 @@ def main() -> None:
     except Exception as error:
         if isinstance(error, OSError) and error.filename:
             fail(f"{error.filename}: {error.strerror}.")
+        if isinstance(error, OSError) and error.errno == errno.ENOSPC:
+            fail("The disk is full. Make room, and run the command again to go on.")
         if is_passing(error):
             fail("The connection to the database was lost. Run the command again to go on.")
         raise

@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 from litestar import Litestar
 from litestar.exceptions import HTTPException
-from litestar.plugins.prometheus import PrometheusConfig, PrometheusController
+from litestar.plugins.prometheus import PrometheusConfig
 
 from app.audit import endpoints as audit
 from app.http import docs, health
@@ -31,7 +31,7 @@ def create_app(settings: Settings) -> RequestLog:
     configure_logs()
     features = [routing.routes, audit.routes, review.routes, people.routes, policy.routes]
     app = Litestar(
-        [*features, health.healthz, health.readyz, PrometheusController, docs.assets()],
+        [*features, health.routes, docs.home, docs.assets()],
         lifespan=[lifespan],
         dependencies=DEPENDENCIES,
         exception_handlers={HTTPException: as_problem, Exception: as_problem},
@@ -40,4 +40,5 @@ def create_app(settings: Settings) -> RequestLog:
         request_max_body_size=LARGEST_BODY,
         logging_config=None,
     )
+    docs.describe_errors(app)
     return RequestLog(app)

@@ -17,6 +17,8 @@ MOST_FIELDS = 1000
 
 
 async def lead_fields(request: Request[Any, Any, Any]) -> dict[str, Any]:
+    if request.headers.get("content-encoding", "identity").lower() != "identity":
+        raise HTTPException("The body is compressed. Send it without a Content-Encoding.", status_code=415)
     kind, parameters = request.content_type
     kind = kind.lower()
     if kind == "multipart/form-data":
@@ -39,7 +41,8 @@ def _from_json(body: bytes, charset: str | None) -> object:
             return msgspec.json.decode(body)
         except (msgspec.DecodeError, UnicodeError):
             # Slower, but it takes a byte-order mark, UTF-16 and half an emoji, and says better where a fault is.
-            return json.loads(body.decode(charset).removeprefix("\ufeff") if charset else body)
+            text = body.decode(charset).removeprefix("\ufeff") if charset else body
+            return json.loads(text, parse_int=_number_or_digits)
     except RecursionError:
         raise InvalidError(f"The JSON is nested more than {DEEPEST_NESTING} levels deep.") from None
     except (UnicodeError, LookupError):
@@ -48,7 +51,16 @@ def _from_json(body: bytes, charset: str | None) -> object:
         raise ClientException(f"The body is not valid JSON: {error}.") from None
 
 
+def _number_or_digits(digits: str) -> int | str:
+    try:
+        return int(digits)
+    except ValueError:  # Python refuses to convert thousands of digits.
+        return digits
+
+
 def _form_pairs(body: bytes) -> list[tuple[str, str]]:
+    if b"=" not in body:
+        raise ClientException("The body is neither a JSON object nor a form of NAME=VALUE pairs.")
     try:
         return parse_qsl(body.decode(), errors="strict")
     except UnicodeError:  # A page that declares no charset posts in Windows-1252.

@@ -1,15 +1,58 @@
 """The API docs at /docs. They load nothing from any other host."""
 
+from dataclasses import dataclass
 from importlib.metadata import distribution, version
 from pathlib import Path
 
-from litestar import Router
+from litestar import Litestar, Router, get
+from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin, SwaggerRenderPlugin
-from litestar.openapi.spec import Components, SecurityScheme
+from litestar.openapi.spec import (
+    Components,
+    OpenAPIMediaType,
+    OpenAPIResponse,
+    OpenAPIType,
+    Operation,
+    Schema,
+    SecurityScheme,
+)
+from litestar.response import Redirect
 from litestar.static_files import create_static_files_router
 
 _ASSETS = "/assets/swagger"
+_PROBLEM = Schema(
+    type=OpenAPIType.OBJECT,
+    properties={
+        "type": Schema(type=OpenAPIType.STRING),
+        "title": Schema(type=OpenAPIType.STRING),
+        "status": Schema(type=OpenAPIType.INTEGER),
+        "detail": Schema(type=OpenAPIType.STRING, description="The cause, and how to mend it."),
+    },
+)
+
+
+@dataclass
+class WithProblems(Operation):
+    """Describes errors as they are sent. Litestar would describe its own format."""
+
+    def __post_init__(self) -> None:
+        successes = {status: answer for status, answer in (self.responses or {}).items() if status.startswith("2")}
+        problem = OpenAPIResponse("An error.", content={"application/problem+json": OpenAPIMediaType(_PROBLEM)})
+        self.responses = successes | {"default": problem}
+
+
+def describe_errors(app: Litestar) -> None:
+    """Litestar takes an `operation_class` only handler by handler."""
+    for handlers in app.route_handler_method_map.values():
+        for handler in handlers.values():
+            if isinstance(handler, HTTPRouteHandler) and handler.operation_class is Operation:
+                handler.operation_class = WithProblems
+
+
+@get("/", include_in_schema=False)
+async def home() -> Redirect:
+    return Redirect("/docs")
 
 
 def openapi() -> OpenAPIConfig:

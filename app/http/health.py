@@ -1,20 +1,26 @@
-"""Probes for a supervisor or a load balancer."""
+"""Probes for a supervisor or a load balancer, and metrics for Prometheus. None needs a key."""
 
 import asyncio
 
-from litestar import get
+from litestar import Router, get, head
+from litestar.plugins.prometheus import PrometheusController
 from sqlalchemy import text
 
 from app.errors import UnavailableError
 from app.http.injection import Wired
 
 
-@get("/healthz", tags=["health"], summary="Is the process alive?", security=[{}])
+@get("/healthz", summary="Is the process alive?")
 async def healthz() -> dict[str, str]:
     return {"status": "ok"}
 
 
-@get("/readyz", tags=["health"], summary="Are the database and the model ready?", security=[{}])
+@head("/healthz", include_in_schema=False)
+async def healthz_head() -> None:
+    """Many uptime monitors ask this way."""
+
+
+@get("/readyz", summary="Are the database and the model ready?")
 async def readyz(services: Wired) -> dict[str, str]:
     async with asyncio.timeout(3):
         await services.database.run(text("SELECT 1"))
@@ -25,3 +31,10 @@ async def readyz(services: Wired) -> dict[str, str]:
         "policy_version": services.policies.active.version,
         "model_version": services.models.model.bundle.version,
     }
+
+
+class Metrics(PrometheusController):
+    include_in_schema = False
+
+
+routes = Router("/", route_handlers=[healthz, healthz_head, readyz, Metrics], tags=["health"], security=[{}])

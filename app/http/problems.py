@@ -5,7 +5,7 @@ from typing import Any
 
 import structlog
 from litestar import Request, Response
-from litestar.exceptions import HTTPException, ValidationException
+from litestar.exceptions import HTTPException, SerializationException, ValidationException
 from litestar.plugins.problem_details import ProblemDetailsException
 from sqlalchemy.exc import DBAPIError
 
@@ -36,8 +36,18 @@ def _explain(error: Exception) -> tuple[int, str]:
             return error.status, str(error)
         case UnreadableLeadError():
             return 422, str(error)
+        case ValidationException(extra=[{"key": "data", "message": "'data'"}]):  # Litestar's words for no body
+            return 400, "The body is empty. Send a JSON object."
+        case HTTPException(__cause__=SerializationException() as cause):
+            return 400, f"The body is not valid JSON: {cause}."
         case ValidationException(extra=list(faults)):
             return 422, " ".join(f"{fault.get('key', 'body')}: {fault['message']}." for fault in faults)
+        case HTTPException(status_code=404):
+            return 404, "There is no such route, or the id in it is no UUID. /docs lists the routes."
+        case HTTPException(status_code=405, headers={"allow": allowed}):
+            return 405, f"This route takes only {allowed}."
+        case HTTPException(detail="client disconnected prematurely"):
+            return 400, "The connection was closed before the whole body had arrived."
         case HTTPException(status_code=413):
             return 413, f"The body is too large. The limit is {LARGEST_BODY >> 20} MB."
         case HTTPException(status_code=status) if status < 500:

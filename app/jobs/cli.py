@@ -7,6 +7,7 @@ import click
 import structlog
 
 from app.cli.options import settings_from, store_options
+from app.cli.signals import until_stopped
 from app.logs import configure_logs
 from app.settings import Settings
 from app.wiring import running_services
@@ -17,7 +18,7 @@ from app.wiring import running_services
 def worker(**options: Any) -> None:
     """Run jobs and serve nothing, beside `serve --no-jobs`."""
     configure_logs()
-    with settings_from(options) as settings:
+    with until_stopped(), settings_from(options) as settings:
         asyncio.run(_work(settings))
 
 

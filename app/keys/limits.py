@@ -10,6 +10,7 @@ from redis.backoff import NoBackoff
 from redis.exceptions import RedisError
 
 WINDOW = 60
+REDIS_PATIENCE = 0.25
 REDIS_REST = 5
 """Seconds for which Redis is left alone after it has failed."""
 
@@ -23,7 +24,12 @@ class RateLimit:
         self.per_minute = per_minute
         self._redis: Redis | None = None
         if redis_url:
-            self._redis = Redis.from_url(redis_url, socket_timeout=0.25, retry=Retry(NoBackoff(), 1))
+            self._redis = Redis.from_url(
+                redis_url,
+                socket_timeout=REDIS_PATIENCE,
+                socket_connect_timeout=REDIS_PATIENCE,
+                retry=Retry(NoBackoff(), 1),
+            )
         self._redis_back_at = 0.0
         self._window, self._counts = 0, Counter[str]()
 

@@ -9,7 +9,7 @@ from typing import Literal, NamedTuple
 from sqlalchemy import bindparam, insert, select, update
 from sqlalchemy.exc import IntegrityError
 
-from app.errors import ConflictError, NotFoundError
+from app.errors import ConflictError, InvalidError, NotFoundError
 from app.store.database import Database
 from app.store.ids import new_id
 from app.store.tables import api_keys
@@ -18,6 +18,7 @@ from app.store.transaction import Transaction
 Role = Literal["ingest", "ops", "auditor", "admin"]
 
 FIRST_KEY = "admin"
+LONGEST_NAME = 100
 TRUSTED_FOR = 1.0
 """Seconds for which a key is not looked up again, and so the longest that a revoked one still works."""
 
@@ -53,6 +54,8 @@ class Keys:
         return Caller(*found)
 
     async def create(self, name: str, role: Role) -> str:
+        if not (name.strip() and name.isprintable() and len(name) <= LONGEST_NAME):
+            raise InvalidError(f"A key's name is one line of 1 to {LONGEST_NAME} characters.")
         try:
             return await _add(self._database, name, role, _new_key())
         except IntegrityError:
@@ -70,11 +73,11 @@ class Keys:
         """Returns a key that it had to make up, which can be shown this once. A newly chosen one replaces the last."""
         async with self._database.transaction() as transaction:
             await transaction.lock("first key")
-            stored = (await transaction.run(select(api_keys.c.digest))).scalars().all()
-            if chosen and _digest(chosen) not in stored:
+            stored = (await transaction.run(select(api_keys))).all()
+            if chosen and all(key.digest != _digest(chosen) for key in stored):
                 await _revoke(transaction, FIRST_KEY)
                 await _add(transaction, FIRST_KEY, "admin", chosen)
-            elif not stored:
+            elif not any(key.role == "admin" or key.name == FIRST_KEY for key in stored):
                 return await _add(transaction, FIRST_KEY, "admin", _new_key())
         return None
 

@@ -9,6 +9,7 @@ from msgspec import Meta, Struct
 
 from app.audit.decision import Decision
 from app.http.injection import Wired
+from app.http.queries import refuse_unknown_filters
 from app.keys.guards import KeyedRequest, allow
 from app.people import service
 from app.people.history import History, find_people, history
@@ -35,7 +36,7 @@ class Rerouted(Struct):
     items: list[Decision]
 
 
-@get("/people", guards=READERS, summary="Look up people")
+@get("/people", guards=READERS, summary="Look up people", before_request=refuse_unknown_filters)
 async def look_up(
     services: Wired,
     email: FromQuery[str | None] = None,

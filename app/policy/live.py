@@ -2,6 +2,7 @@
 
 import asyncio
 import getpass
+import re
 
 import structlog
 
@@ -12,6 +13,8 @@ from pipeline.policy import Policy, PolicyError
 
 SETTLE = 0.15
 """Seconds for which a changed file must lie still. Half of a policy can be a valid policy."""
+_QUOTED_ADDRESS = re.compile(r'"[^"\n]*(?:@|\d{3})[^"\n]*"(?!\w)')
+"""A policy's fault may quote an address or a number from a blocklist, which the log must not."""
 
 log = structlog.get_logger()
 
@@ -58,8 +61,7 @@ class LivePolicy:
             draft = await asyncio.to_thread(self.file.read)
         except PolicyError as error:
             self.refused = str(error)
-            # What is wrong may quote a blocklist, so the log says only where.
-            log.error("policy.refused", at=self.refused.partition(": ")[0], see="leadgate policy check")
+            log.error("policy.refused", problem=_QUOTED_ADDRESS.sub('"..."', self.refused))
         else:
             await versions.apply_if_changed(self._database, draft, self.file.path, local_user())
             self.refused = None

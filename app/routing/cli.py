@@ -74,12 +74,12 @@ def print_decisions(decisions: Sequence[tuple[object, Decision]], numbered_by: s
 
 def _summarise(actions: Counter[str], routed_before: int, *, dry_run: bool, as_json: bool) -> None:
     total = actions.total()
-    summary = f"{total:,} leads: " + (", ".join(f"{n:,} {action}" for action, n in actions.most_common()) or "none")
-    click.echo(summary, err=as_json)
+    counts = ", ".join(f"{count:,} {action}" for action, count in actions.most_common())
+    click.echo(f"{total:,} {'lead' if total == 1 else 'leads'}: {counts or 'none'}", err=as_json)
     if not as_json and total - actions["unreadable"] > MOST_SHOWN:
         say(f"The table shows the first {MOST_SHOWN}. --json prints them all.")
     if routed_before:
-        say(f"{routed_before:,} were decided by an earlier run, and are shown as they were. --again decides them anew.")
+        say(f"An earlier run decided {routed_before:,} of them, shown here as they were. --again decides them anew.")
     if dry_run:
         say("This was a dry run: nothing was stored.")
     if actions["unreadable"]:

@@ -5,12 +5,14 @@ from typing import Annotated, Any
 
 import structlog
 from litestar import Request, Router, post
-from litestar.openapi.spec import OpenAPIMediaType, OpenAPIType, Operation, RequestBody, Schema
+from litestar.openapi.spec import OpenAPIMediaType, OpenAPIType, RequestBody, Schema
 from litestar.params import HeaderParameter, QueryParameter
 
 from app.audit.decision import Decision
 from app.http.bodies import lead_fields
+from app.http.docs import WithProblems
 from app.http.injection import Wired
+from app.http.queries import refuse_misspellings
 from app.keys.guards import allow
 from app.routing.events import Event
 
@@ -25,10 +27,11 @@ log = structlog.get_logger()
 
 
 @dataclass
-class _TakesALead(Operation):
+class _TakesALead(WithProblems):
     """The handler reads its own body, so Litestar cannot work out the schema."""
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         schema = Schema(
             type=OpenAPIType.OBJECT,
             description="Every field is optional. Other fields are kept, and rules can test them.",
@@ -38,20 +41,18 @@ class _TakesALead(Operation):
         self.request_body = RequestBody({kind: OpenAPIMediaType(schema, _EXAMPLE) for kind in kinds}, required=True)
 
 
-@post(status_code=200, summary="Decide a lead", operation_class=_TakesALead)
+@post(status_code=200, summary="Decide a lead", operation_class=_TakesALead, before_request=refuse_misspellings)
 async def decide_lead(
     request: Request[Any, Any, Any],
     services: Wired,
-    key: Annotated[str | None, HeaderParameter(name="Idempotency-Key", max_length=255)] = None,
+    idempotency_key: Annotated[str | None, HeaderParameter(name="Idempotency-Key", max_length=255)] = None,
     dry_run: Annotated[bool, QueryParameter(description="Decide, and store nothing.")] = False,
 ) -> Decision:
     """Answers once the decision is logged. A repeated `Idempotency-Key` gets the same answer."""
     fields = await lead_fields(request)
     if dry_run:
-        reading = await services.router.read(Event(SOURCE, fields))
-        async with services.router.rehearsing() as router:
-            return await router.settle(reading)
-    decision = await services.router.route(Event(SOURCE, fields, key or None))
+        return await services.router.rehearse(Event(SOURCE, fields))
+    decision = await services.router.route(Event(SOURCE, fields, idempotency_key or None))
     log.info("lead.decided", decision=str(decision.id), action=decision.action, rule=decision.rule)
     return decision
 

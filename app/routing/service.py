@@ -37,6 +37,12 @@ class Router:
         """Returns once the decision is committed. An event that comes again gets its first decision again."""
         return await self.answered(event) or await self.settle(await self.read(event))
 
+    async def rehearse(self, event: Event) -> Decision:
+        """What `route` would decide now. Nothing is stored, and no turn is taken."""
+        reading = await self.read(event)
+        async with self.rehearsing() as router:
+            return await router.settle(reading)
+
     async def answered(self, event: Event) -> Decision | None:
         return await earlier_answer(self.database, event) if event.idempotency_key else None
 

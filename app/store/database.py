@@ -18,7 +18,7 @@ from app.store import tables
 from app.store.transaction import Result, Transaction
 
 POOL_SIZE = 10
-_MIGRATION_LOCK = 1
+MIGRATION_LOCK = 1
 # Classes of SQLSTATE: connection, transaction rolled back, out of resources, and shut down.
 _PASSING_STATES = ("08", "40", "53", "57")
 
@@ -101,7 +101,7 @@ async def _prepare(engine: AsyncEngine) -> bytes:
         raise UnavailableError(f"Cannot connect to PostgreSQL: {cause}. Check LEADGATE_DATABASE_URL.") from None
     try:
         # Of replicas that start together, one migrates and the others then find nothing to do.
-        await connection.execute(text(f"SELECT pg_advisory_xact_lock({_MIGRATION_LOCK})"))
+        await connection.execute(text(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))
         await connection.run_sync(_migrate)
         hash_key: bytes = (
             await connection.execute(select(tables.secrets.c.value).filter_by(name="hash_key"))

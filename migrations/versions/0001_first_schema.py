@@ -109,10 +109,7 @@ def _create_tables() -> None:
         "account_keys",
         sa.Column("key", sa.Text(collation="C"), nullable=False),
         sa.Column("account_id", sa.Uuid(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["account_id"],
-            ["accounts.id"],
-        ),
+        sa.ForeignKeyConstraint(["account_id"], ["accounts.id"]),
         sa.PrimaryKeyConstraint("key", "account_id"),
     )
     op.create_table(
@@ -133,14 +130,8 @@ def _create_tables() -> None:
         sa.Column("model_version", sa.Text(), nullable=True),
         sa.Column("reviewer", sa.Text(), nullable=True),
         sa.Column("details_digest", sa.Text(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["policy_version"],
-            ["policy_versions.version"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["supersedes"],
-            ["decisions.id"],
-        ),
+        sa.ForeignKeyConstraint(["policy_version"], ["policy_versions.version"]),
+        sa.ForeignKeyConstraint(["supersedes"], ["decisions.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("decisions_by_action", "decisions", ["action", "id"])
@@ -161,10 +152,7 @@ def _create_tables() -> None:
         sa.Column("is_rollback", sa.Boolean(), nullable=False),
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("activated_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["version"],
-            ["model_versions.version"],
-        ),
+        sa.ForeignKeyConstraint(["version"], ["model_versions.version"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -174,10 +162,7 @@ def _create_tables() -> None:
         sa.Column("file", sa.Text(), nullable=True),
         sa.Column("author", sa.Text(), nullable=False),
         sa.Column("activated_at", sa.DateTime(timezone=True), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["version"],
-            ["policy_versions.version"],
-        ),
+        sa.ForeignKeyConstraint(["version"], ["policy_versions.version"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_table(
@@ -190,14 +175,8 @@ def _create_tables() -> None:
         sa.Column("external_id", sa.Text(), nullable=True),
         sa.Column("occurred_at", sa.DateTime(timezone=True), nullable=False),
         sa.Column("contact", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["account_id"],
-            ["accounts.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["event_id"],
-            ["events.id"],
-        ),
+        sa.ForeignKeyConstraint(["account_id"], ["accounts.id"]),
+        sa.ForeignKeyConstraint(["event_id"], ["events.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_records_event_id", "records", ["event_id"])
@@ -226,10 +205,7 @@ def _create_tables() -> None:
         sa.Column("mailbox", sa.Text(), nullable=True),
         sa.Column("salt", sa.Text(), nullable=False),
         sa.Column("body", sa.JSON(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["decision_id"],
-            ["decisions.id"],
-        ),
+        sa.ForeignKeyConstraint(["decision_id"], ["decisions.id"]),
         sa.PrimaryKeyConstraint("decision_id"),
     )
     op.create_index("decision_details_by_mailbox", "decision_details", ["mailbox", "decision_id"])
@@ -239,14 +215,8 @@ def _create_tables() -> None:
         sa.Column("decision_id", sa.Uuid(), nullable=False),
         sa.Column("owner", sa.Text(), nullable=True),
         sa.Column("held", sa.Boolean(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["decision_id"],
-            ["decisions.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["id"],
-            ["records.id"],
-        ),
+        sa.ForeignKeyConstraint(["decision_id"], ["decisions.id"]),
+        sa.ForeignKeyConstraint(["id"], ["records.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_leads_owner", "leads", ["owner"], postgresql_where=sa.text("owner IS NOT NULL"))
@@ -255,10 +225,7 @@ def _create_tables() -> None:
         "match_keys",
         sa.Column("key", sa.Text(collation="C"), nullable=False),
         sa.Column("record_id", sa.Uuid(), nullable=False),
-        sa.ForeignKeyConstraint(
-            ["record_id"],
-            ["records.id"],
-        ),
+        sa.ForeignKeyConstraint(["record_id"], ["records.id"]),
         sa.PrimaryKeyConstraint("key", "record_id"),
     )
     op.create_table(
@@ -271,14 +238,8 @@ def _create_tables() -> None:
         sa.Column("merged_by", sa.Text(), nullable=False),
         sa.Column("undone_at", sa.DateTime(timezone=True), nullable=True),
         sa.Column("undone_by", sa.Text(), nullable=True),
-        sa.ForeignKeyConstraint(
-            ["into_id"],
-            ["records.id"],
-        ),
-        sa.ForeignKeyConstraint(
-            ["record_id"],
-            ["records.id"],
-        ),
+        sa.ForeignKeyConstraint(["into_id"], ["records.id"]),
+        sa.ForeignKeyConstraint(["record_id"], ["records.id"]),
         sa.PrimaryKeyConstraint("id"),
     )
     op.create_index("ix_merges_into_id", "merges", ["into_id"])
