@@ -1,6 +1,7 @@
 """Real parts for the tests: PostgreSQL, the model, and the service on a loopback port."""
 
 import itertools
+from contextlib import contextmanager
 
 import pytest
 
@@ -30,19 +31,42 @@ def postgres(tmp_path_factory):
 
 @pytest.fixture
 def database_url(postgres):
+    with _copy_of(postgres) as url:
+        yield url
+
+
+@pytest.fixture
+def preloaded(starter, monkeypatch):
+    """For a test that starts its own service or command."""
+    monkeypatch.setattr(LiveModel, "_load", _loader_of(starter))
+
+
+@pytest.fixture
+def leadgate(database_url, tmp_path, preloaded):
+    """A running service with an empty database and the example policy."""
+    with Leadgate(database_url, tmp_path) as service:
+        yield service
+
+
+@pytest.fixture(scope="module")
+def shared_leadgate(postgres, tmp_path_factory, starter):
+    """Like `leadgate`, but one for the whole file: for many small cases that do not mind each other's leads."""
+    folder = tmp_path_factory.mktemp("leadgate")
+    with _copy_of(postgres) as url, pytest.MonkeyPatch.context() as monkeypatch:
+        monkeypatch.setattr(LiveModel, "_load", _loader_of(starter))
+        with Leadgate(url, folder) as service:
+            yield service
+
+
+@contextmanager
+def _copy_of(postgres):
     name = f"test_{next(_NUMBERS)}"
     sql(postgres, f"CREATE DATABASE {name} TEMPLATE leadgate")
     yield postgres.replace("/leadgate?", f"/{name}?")
     sql(postgres, f"DROP DATABASE {name} WITH (FORCE)")
 
 
-@pytest.fixture
-def leadgate(database_url, tmp_path, starter, monkeypatch):
-    """A running service with an empty database and the example policy."""
+def _loader_of(starter):
+    """Loading takes a second, so every test shares the one real starter model."""
     load = LiveModel._load
-    # Loading takes a second, so every test shares the one real starter model.
-    monkeypatch.setattr(
-        LiveModel, "_load", lambda live, bundle: starter if bundle == starter.bundle else load(live, bundle)
-    )
-    with Leadgate(database_url, tmp_path) as service:
-        yield service
+    return lambda live, bundle: starter if bundle == starter.bundle else load(live, bundle)

@@ -5,8 +5,9 @@ import socket
 import sys
 import threading
 import time
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
-from io import StringIO
+from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 from types import SimpleNamespace
 from unittest.mock import patch
@@ -58,9 +59,21 @@ def eventually(check, seconds=60):
     return result
 
 
+def at_once(act, cases):
+    """Runs `act` on every case, each in a thread of its own, and all from the same instant."""
+    start = threading.Barrier(len(cases))
+
+    def run(case):
+        start.wait()
+        return act(case)
+
+    with ThreadPoolExecutor(len(cases)) as threads:
+        return list(threads.map(run, cases))
+
+
 def command(*arguments):
     """Runs `leadgate ...` in this process, which saves a second of imports."""
-    out, err, status = StringIO(), StringIO(), 0
+    out, err, status = TextIOWrapper(BytesIO(), "utf-8", write_through=True), StringIO(), 0
     argv = ["leadgate", *map(str, arguments)]
     with redirect_stdout(out), redirect_stderr(err), patch.object(sys, "argv", argv), patch("signal.signal"):
         try:
@@ -68,7 +81,7 @@ def command(*arguments):
                 main()
         except SystemExit as stop:
             status = stop.code or 0
-    return SimpleNamespace(status=status, out=out.getvalue(), err=err.getvalue())
+    return SimpleNamespace(status=status, out=out.buffer.getvalue().decode(), err=err.getvalue())
 
 
 class Leadgate:
@@ -87,6 +100,7 @@ class Leadgate:
         self._thread = threading.Thread(target=self._server.run, args=([listener],), daemon=True)
         self._thread.start()
         eventually(lambda: self._server.started or not self._thread.is_alive())
+        assert self._server.started, "the service did not start"
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
         headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
         self.http = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False, verify=False)
@@ -131,6 +145,9 @@ class Leadgate:
     def run(self, *arguments):
         """A command on the same database."""
         return command(*arguments, "--database-url", self.settings.database_url, "--data-dir", self.folder)
+
+    def count(self, table):
+        return self.sql(f"SELECT count(*) FROM {table}")[0][0]
 
     def sql(self, query, *arguments):
         return sql(self.settings.database_url, query, *arguments)

@@ -1,0 +1,133 @@
+"""Who may call what, and how often."""
+
+import asyncio
+import re
+import shutil
+import subprocess
+import tempfile
+from pathlib import Path
+from types import SimpleNamespace
+from uuid import uuid4
+
+import pytest
+
+from app.keys import limits
+from app.keys.service import Keys
+from app.store.database import open_database
+from tests.running import ADMIN_KEY, Leadgate, eventually, sql
+
+READERS = {"ops", "auditor", "admin"}
+WRITERS = {"ops", "admin"}
+ALLOWED = {
+    "POST /v1/leads": {"ingest", "ops", "admin"},
+    "GET /v1/decisions": READERS,
+    "GET /v1/decisions/{decision_id}": READERS,
+    "POST /v1/decisions/{decision_id}/review": WRITERS,
+    "GET /v1/people": READERS,
+    "GET /v1/people/{person_id}": READERS,
+    "POST /v1/people/{person_id}/merge": WRITERS,
+    "POST /v1/people/{person_id}/reassign": WRITERS,
+    "POST /v1/people/{person_id}/consent": WRITERS,
+    "POST /v1/merges/{merge_id}/undo": WRITERS,
+    "POST /v1/reroute": WRITERS,
+    "GET /v1/policy": READERS,
+}
+
+
+def status(leadgate, key, route="GET /v1/policy"):
+    method, path = re.sub(r"\{\w+\}", str(uuid4()), route).split()
+    return leadgate.http.request(method, path, headers={"Authorization": f"Bearer {key}" if key else ""}).status_code
+
+
+def new_key(leadgate, name, role):
+    return leadgate.run("keys", "create", name, "--role", role).out.strip()
+
+
+def test_every_route_lets_in_its_roles_and_no_others(leadgate):
+    keys = {role: new_key(leadgate, f"an {role}", role) for role in ("ingest", "ops", "auditor", "admin")}
+    paths = leadgate.get("/docs/openapi.json")["paths"]
+    routes = [f"{method.upper()} {path}" for path in paths if path.startswith("/v1") for method in paths[path]]
+
+    let_in = {r: {role for role, key in keys.items() if status(leadgate, key, r) not in (401, 403)} for r in routes}
+    assert let_in == ALLOWED
+    assert {status(leadgate, None, route) for route in routes} == {401}
+
+
+def test_probes_metrics_and_docs_need_no_key(leadgate):
+    routes = ("GET /healthz", "HEAD /healthz", "GET /readyz", "GET /metrics", "GET /docs")
+    assert {status(leadgate, None, route) for route in routes} == {200}
+
+
+def test_a_key_is_stored_only_as_a_hash_and_stops_working_once_revoked(leadgate):
+    key = new_key(leadgate, "grace", "auditor")
+    assert status(leadgate, key) == 200
+    assert key not in str(leadgate.sql("SELECT * FROM api_keys"))
+    assert re.search(r"grace\s+auditor", leadgate.run("keys", "list").out)
+
+    assert leadgate.run("keys", "revoke", "grace").status == 0
+    assert eventually(lambda: status(leadgate, key) == 401)
+    assert status(leadgate, new_key(leadgate, "grace", "ops")) == 200
+
+
+def test_a_taken_an_empty_or_an_unknown_name_is_refused_in_words(leadgate):
+    assert "is in use" in leadgate.run("keys", "create", "admin", "--role", "ops").err
+    assert "one line of 1 to 100" in leadgate.run("keys", "create", " ", "--role", "ops").err
+    assert 'No key named "nobody"' in leadgate.run("keys", "revoke", "nobody").err
+
+
+async def first_key(url, chosen):
+    async with open_database(url) as database:
+        return await Keys(database).ensure_first(chosen)
+
+
+def test_a_newly_chosen_admin_key_replaces_the_last_which_never_comes_back(leadgate):
+    for chosen in ("a-new-key", ADMIN_KEY):
+        asyncio.run(first_key(leadgate.settings.database_url, chosen))
+        assert (status(leadgate, ADMIN_KEY), status(leadgate, "a-new-key")) == (401, 200)
+
+
+def test_the_first_start_makes_an_admin_key_even_if_a_lesser_one_was_made_before(database_url):
+    sql(database_url, "UPDATE api_keys SET name = 'website', role = 'ingest'")
+    assert asyncio.run(first_key(database_url, None)).startswith("lg_")
+    assert asyncio.run(first_key(database_url, None)) is None
+
+
+@pytest.fixture
+def limited(database_url, tmp_path, preloaded, monkeypatch):
+    """Starts a replica that allows three requests, in a minute that does not end during the test."""
+    monkeypatch.setattr(limits, "WINDOW", 10**10)
+    return lambda **settings: Leadgate(database_url, tmp_path, rate_limit=3, **settings)
+
+
+@pytest.fixture
+def redis():
+    if not shutil.which("redis-server"):
+        pytest.skip("redis-server is not installed")
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own is too long a path for a socket
+        socket = Path(folder, "redis")
+        command = ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+            eventually(socket.exists)
+            yield SimpleNamespace(url=f"unix://{socket}", process=process)
+            process.kill()
+
+
+def test_a_key_over_its_limit_is_told_when_to_come_back_and_holds_up_no_other(limited):
+    with limited() as leadgate:
+        assert [status(leadgate, ADMIN_KEY) for _ in range(4)] == [200, 200, 200, 429]
+        assert int(leadgate.http.get("/v1/policy").headers["retry-after"]) > 0
+        assert status(leadgate, new_key(leadgate, "grace", "ops")) == 200
+
+
+def test_replicas_share_the_limit_through_redis(limited, redis, monkeypatch):
+    monkeypatch.setattr(limits, "REDIS_PATIENCE", 30)
+    with limited(redis_url=redis.url) as one, limited(redis_url=redis.url) as other:
+        assert [status(replica, ADMIN_KEY) for replica in (one, other, one, other)] == [200, 200, 200, 429]
+
+
+def test_with_redis_down_a_replica_answers_and_counts_for_itself(limited, redis):
+    with limited(redis_url=redis.url) as leadgate:
+        assert status(leadgate, ADMIN_KEY) == 200
+        redis.process.kill()
+        redis.process.wait()
+        assert [status(leadgate, ADMIN_KEY) for _ in range(3)] == [200, 200, 429]
