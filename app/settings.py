@@ -17,6 +17,7 @@ class Settings(NamedTuple):
     database_url: str
     data_dir: Path
     policy: Path | None = None
+    config: Path | None = None
     redis_url: str | None = None
     rate_limit: int = RATE_LIMIT
     jobs: bool = True

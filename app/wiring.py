@@ -2,13 +2,21 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
 
+import httpx
 import structlog
 
+from app.config import Config, read_config
+from app.deciders.jobs import shadow
+from app.deciders.service import Deciders
 from app.jobs import queue
+from app.llm.briefs import write_brief
+from app.llm.escalation import escalate
+from app.store.redis import SharedInRedis
+from models.remote import InProcess, Llm, RemoteDecider, Shared
 from app.jobs.worker import work
 from app.keys.limits import RateLimit
 from app.keys.service import Keys
@@ -28,11 +36,15 @@ REFRESH = 0.4
 log = structlog.get_logger()
 
 
+JOBS = {queue.READ_AGAIN: read_again, queue.ESCALATE: escalate, queue.BRIEF: write_brief, queue.SHADOW: shadow}
+
+
 @dataclass(frozen=True)
 class Services:
     database: Database
     policies: LivePolicy
     models: LiveModel
+    deciders: Deciders
     router: Router
     keys: Keys
     rate_limit: RateLimit
@@ -41,49 +53,72 @@ class Services:
 @asynccontextmanager
 async def command_services(settings: Settings, say: Callable[[str], None]) -> AsyncIterator[Services]:
     """For a command that ends. It loads no model: one that needs it calls `models.refresh()`."""
+    config = read_config(settings.config)
     async with open_database(settings.database_url) as database:
         if settings.policy:
-            policies = LivePolicy(database, None)
+            policies = LivePolicy(database, None, config.deciders)
             await policies.pin(PolicyFile(settings.policy))
         else:
-            policies = await started_policies(database, settings, say)
-        yield _assemble(settings, database, policies, say)
+            policies = await started_policies(database, settings, config, say)
+        async with _assembled(settings, config, database, policies, say) as services:
+            yield services
 
 
 @asynccontextmanager
 async def running_services(settings: Settings) -> AsyncIterator[Services]:
     """For a process that stays: it watches the policy, follows the active model, and runs jobs unless told not to."""
+    config = read_config(settings.config)
     async with open_database(settings.database_url) as database:
-        policies = LivePolicy(database, PolicyFile(settings.policy) if settings.policy else None)
-        services = _assemble(settings, database, policies, lambda step: log.info("model.preparing", step=step))
-        await asyncio.gather(policies.start(), services.models.refresh(), asyncio.to_thread(_load_tables))
-        chores = [_forever(policies.refresh), _forever(services.models.refresh)]
-        if settings.jobs:
-            chores.append(work(database.url, {queue.READ_AGAIN: partial(read_again, services.router)}))
-        tasks = [asyncio.create_task(chore) for chore in chores]
-        try:
-            yield services
-        finally:
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, services.rate_limit.close(), return_exceptions=True)
+        policies = LivePolicy(database, PolicyFile(settings.policy) if settings.policy else None, config.deciders)
+        async with _assembled(settings, config, database, policies, _log_step) as services:
+            await asyncio.gather(policies.start(), services.models.refresh(), asyncio.to_thread(_load_tables))
+            chores = [_forever(part.refresh) for part in (policies, services.models, services.deciders)]
+            if settings.jobs:
+                chores.append(work(database.url, {name: partial(job, services.router) for name, job in JOBS.items()}))
+            tasks = [asyncio.create_task(chore) for chore in chores]
+            try:
+                yield services
+            finally:
+                for task in tasks:
+                    task.cancel()
+                await asyncio.gather(*tasks, return_exceptions=True)
 
 
-async def started_policies(database: Database, settings: Settings, say: Callable[[str], None]) -> LivePolicy:
+async def started_policies(
+    database: Database, settings: Settings, config: Config, say: Callable[[str], None]
+) -> LivePolicy:
     """Without a named file, the one last applied: an edit counts even if it was saved while nothing was watching."""
     file = settings.policy or await last_file(database) or default_policy(settings.data_dir)
     is_elsewhere = not settings.policy and not file.exists()
-    policies = LivePolicy(database, None if is_elsewhere else PolicyFile(file))
+    policies = LivePolicy(database, None if is_elsewhere else PolicyFile(file), config.deciders)
     await policies.start()
     if policies.refused:
         say(f"{policies.refused}\nThe last good policy stays active.")
     return policies
 
 
-def _assemble(settings: Settings, database: Database, policies: LivePolicy, say: Callable[[str], None]) -> Services:
-    models = LiveModel(database, say)
-    rate_limit = RateLimit(settings.rate_limit, settings.redis_url)
-    return Services(database, policies, models, Router(database, policies, models), Keys(database), rate_limit)
+@asynccontextmanager
+async def _assembled(
+    settings: Settings, config: Config, database: Database, policies: LivePolicy, say: Callable[[str], None]
+) -> AsyncIterator[Services]:
+    async with AsyncExitStack() as stack:
+        shared: Shared = InProcess()
+        if settings.redis_url:
+            shared = await stack.enter_async_context(aclosing(SharedInRedis(settings.redis_url)))
+        remote, llm = {}, None
+        if config.deciders or config.llm:
+            client = await stack.enter_async_context(httpx.AsyncClient())
+            remote = {name: RemoteDecider(name, one, client, shared) for name, one in config.deciders.items()}
+            llm = Llm(config.llm, client, shared) if config.llm else None
+        models = LiveModel(database, say)
+        deciders = Deciders(database, models, remote)
+        await deciders.refresh()
+        router = Router(database, policies, deciders, llm)
+        yield Services(database, policies, models, deciders, router, Keys(database), RateLimit(settings.rate_limit, shared))
+
+
+def _log_step(step: str) -> None:
+    log.info("model.preparing", step=step)
 
 
 async def _forever(refresh: Callable[[], Awaitable[None]]) -> None:

@@ -40,7 +40,7 @@ def decide(facts: Facts, policy: Policy) -> Verdict:
     cause = min(causes, key=lambda cause: STRICTEST_FIRST.index(cause.then.verb))
     action = _ACTIONS[cause.then.verb]
     doubts = dict.fromkeys(name for one in causes if one.then.verb == "escalate" for name in case.in_doubt(one))
-    if action == "escalate" and not (facts.may_escalate and doubts):
+    if action == "escalate" and (facts.escalation_is_over or not facts.has_llm or not doubts):
         action = "review"
     goes_ahead = action in ("merge", "assign")
     team, owner = case.recipient(destination.then if goes_ahead else None)

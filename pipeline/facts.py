@@ -49,7 +49,8 @@ class Facts(Struct, frozen=True, omit_defaults=True):
     answers: Answers
     waived: frozenset[str] = frozenset()
     """The ids of the rows from which a reviewer has released the lead."""
-    may_escalate: bool = False
-    """An LLM is set up, and has not been asked about this lead."""
+    has_llm: bool = False
+    escalation_is_over: bool = False
+    """Only a lead's first reading can escalate. Doubt that outlasts it is for a person."""
     picks: dict[str, str] = {}
     """The LLM's answers to the questions that were in doubt."""

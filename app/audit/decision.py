@@ -20,6 +20,19 @@ class Duplicate(Struct):
     doubtful: Annotated[bool, Meta(description="A reviewer is asked whether the two are one person.")]
 
 
+class LlmAnswer(Struct, kw_only=True):
+    """What came of an escalation."""
+
+    picks: Annotated[dict[str, str], Meta(description="By question, without those of which it was unsure.")] = {}
+    reason: str | None = None
+    error: Annotated[str | None, Meta(description="Why there is no answer.")] = None
+    prompt_version: str | None = None
+    model: str
+    input_tokens: int
+    output_tokens: int
+    cost: Annotated[float, Meta(description="In dollars.")]
+
+
 class Decision(Struct, kw_only=True):
     id: UUID
     lead_id: UUID
@@ -40,7 +53,9 @@ class Decision(Struct, kw_only=True):
     brief: Annotated[bool, Meta(description="A `brief` row matched: a good reply needs research.")]
     warnings: tuple[str, ...]
     policy_version: str
+    decider: Annotated[str | None, Meta(description="Who gave the probabilities. Null when no model answered.")]
     model_version: str | None
+    llm: LlmAnswer | None
     reviewer: str | None
     source: str
     input: dict[str, Any]
@@ -58,6 +73,8 @@ class Details(Struct, kw_only=True):
     holds: frozenset[str]
     doubtful_duplicate: bool
     brief: bool
+    doubts: tuple[str, ...] = ()
+    llm: LlmAnswer | None = None
 
 
 class Entry(Struct):

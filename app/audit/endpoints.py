@@ -1,4 +1,4 @@
-"""GET /v1/decisions."""
+"""GET /v1/decisions and /v1/savings."""
 
 from collections.abc import Callable
 from typing import Annotated, TypeVar
@@ -6,10 +6,14 @@ from uuid import UUID
 
 from litestar import Router, get
 from litestar.params import FromPath, FromQuery, QueryParameter
+from msgspec import Struct
 
 from app.audit import log
 from app.audit.decision import Decision
-from app.errors import InvalidError
+from app.errors import InvalidError, NotFoundError
+from app.audit.savings import Savings, savings
+from app.deciders.calls import LoggedCall, calls_for
+from app.llm.briefs import StoredBrief, brief_of
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
 from app.keys.guards import allow
@@ -19,6 +23,10 @@ from pipeline.verdict import Action, Stage
 T = TypeVar("T")
 
 _TIME = "a date or a time such as 2027-01-31T09:30:00Z"
+
+
+class Calls(Struct):
+    items: list[LoggedCall]
 
 
 @get(summary="Search the log", before_request=refuse_unknown_filters)
@@ -60,6 +68,33 @@ async def read_decision(services: Wired, decision_id: FromPath[UUID]) -> Decisio
     return (await log.entry(services.database, decision_id)).decision
 
 
+@get("/{decision_id:uuid}/calls", summary="What went to which model for a decision")
+async def list_calls(services: Wired, decision_id: FromPath[UUID]) -> Calls:
+    """The remote decider, the shadow, the escalation and the brief, each attempt on its own."""
+    await log.entry(services.database, decision_id)
+    return Calls(await calls_for(services.database, decision_id))
+
+
+@get("/{decision_id:uuid}/brief", summary="Read the brief on a decision's lead")
+async def read_brief(services: Wired, decision_id: FromPath[UUID]) -> StoredBrief:
+    decision = (await log.entry(services.database, decision_id)).decision
+    if brief := await brief_of(services.database, decision.lead_id):
+        return brief
+    raise NotFoundError("This lead has no brief, or none yet. It takes a `brief` row that matches, and an LLM.")
+
+
+@get("/savings", summary="Who settled the leads, and the LLM cost avoided", before_request=refuse_unknown_filters)
+async def read_savings(
+    services: Wired,
+    since: Annotated[str | None, QueryParameter(description=f"From {_TIME}.")] = None,
+    until: Annotated[str | None, QueryParameter(description=f"Before {_TIME}.")] = None,
+    llm_cost_per_1000: Annotated[float | None, QueryParameter(ge=0, le=1e12)] = None,
+    hosting_cost: Annotated[float, QueryParameter(ge=0, le=1e12, description="For the period.")] = 0.0,
+) -> Savings:
+    period = _read("since", since, moment, _TIME), _read("until", until, moment, _TIME)
+    return await savings(services.database, *period, llm_cost_per_1000, hosting_cost)
+
+
 def _read(name: str, text: str | None, parse: Callable[[str], T | None], expected: str) -> T | None:
     if text is None:
         return None
@@ -70,6 +105,5 @@ def _read(name: str, text: str | None, parse: Callable[[str], T | None], expecte
     return value
 
 
-routes = Router(
-    "/v1/decisions", route_handlers=[list_decisions, read_decision], guards=allow("ops", "auditor"), tags=["decisions"]
-)
+_decisions = Router("/decisions", route_handlers=[list_decisions, read_decision, list_calls, read_brief])
+routes = Router("/v1", route_handlers=[_decisions, read_savings], guards=allow("ops", "auditor"), tags=["decisions"])

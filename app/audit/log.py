@@ -58,6 +58,10 @@ async def entry(store: Database | Transaction, decision_id: UUID) -> Entry:
     raise NotFoundError(f"There is no decision {decision_id}.")
 
 
+async def is_superseded(database: Database, decision_id: UUID) -> bool:
+    return bool((await database.run(select(exists().where(decisions.c.supersedes == decision_id)))).scalar())
+
+
 async def entries(store: Database | Transaction, *conditions: ColumnElement[bool], limit: int) -> list[Entry]:
     """Newest first."""
     rows = await store.run(_ENTRIES.where(*conditions).order_by(decisions.c.id.desc()).limit(limit))
@@ -103,6 +107,8 @@ def _decision(row: Mapping[str, Any], details: Details) -> Decision:
         duplicate=duplicate,
         brief=details.brief,
         warnings=details.warnings,
+        decider=details.facts.answers.decider if details.facts.answers.state == "answered" else None,
+        llm=details.llm,
         source=details.facts.source,
         input=details.input,
     )

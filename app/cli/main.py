@@ -5,6 +5,7 @@ import logging
 
 import click
 
+from app.audit.cli import audit
 from app.cli.signals import unwind_on_signals
 from app.cli.terminal import fail
 from app.errors import RefusedError
@@ -27,7 +28,7 @@ from pipeline.policy import PolicyError
 _EXPLAINED = (RefusedError, PolicyError, UnreadableFileError, LabelError, ModelUnavailableError, EmbeddedPostgresError)
 
 
-@click.group(commands=[serve, route, import_, people, policy, model, keys, worker])
+@click.group(commands=[serve, route, import_, people, policy, model, audit, keys, worker])
 @click.version_option(package_name="leadgate")
 def leadgate() -> None:
     """Decides what happens to each inbound sales lead, and logs why."""

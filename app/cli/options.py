@@ -3,16 +3,19 @@
 import asyncio
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
+from datetime import datetime
 from functools import wraps
 from pathlib import Path
 from typing import Any
 
 import click
+from redis.asyncio.connection import parse_url
 
 from app.cli.terminal import say
 from app.settings import DEFAULT_DATA_DIR, Settings
 from app.store.embedded import embedded_postgres
 from app.wiring import command_services
+from pipeline.normalising import moment
 
 Command = Callable[..., None]
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
@@ -39,10 +42,30 @@ json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
 dry_run_option = option("--dry-run", is_flag=True, help="Show what would happen, and store nothing.")
 
 
+def _redis_url(_context: click.Context, _option: click.Parameter, url: str | None) -> str | None:
+    try:
+        if url:
+            parse_url(url)
+    except ValueError:
+        raise click.BadParameter("it must look like redis://HOST:PORT.") from None
+    return url
+
+
+def time_option(flag: str, help_text: str) -> Callable[[Command], Command]:
+    def read(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+        if text and not moment(text):
+            raise click.BadParameter("it must be a date or a time such as 2027-01-31T09:30Z.")
+        return moment(text) if text else None
+
+    return option(flag, callback=read, metavar="TIME", help=help_text)
+
+
 def store_options(command: Command) -> Command:
     folder = click.Path(file_okay=False, path_type=Path)
     for add in (
         option("--policy", type=click.Path(dir_okay=False, path_type=Path), help="The policy file."),
+        option("--config", type=FILE, help="The connections to remote deciders and an LLM."),
+        option("--redis-url", callback=_redis_url, help="A Redis through which replicas share limits and caches."),
         option("--data-dir", type=folder, default=DEFAULT_DATA_DIR, help="Where the embedded database is kept."),
         option("--database-url", help="A PostgreSQL to use in place of the embedded one."),
     ):

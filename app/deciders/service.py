@@ -65,6 +65,10 @@ class Deciders:
             rows = await self._database.run(select(calibrations))
             self._temperatures = {(row.decider, row.model): row.temperatures for row in rows}
 
+    def forget_calibrations(self) -> None:
+        """In this process, for fitting new ones to the vendor's own probabilities."""
+        self._temperatures = {}
+
     async def keep_calibration(self, name: str, model: str, temperatures: dict[str, float]) -> None:
         fitted = {"temperatures": temperatures, "fitted_at": datetime.now(UTC)}
         row = insert(calibrations).values(decider=name, model=model, **fitted)

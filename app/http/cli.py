@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import Any
 
 import click
-from redis.asyncio.connection import parse_url
 
 from app.cli.options import option, settings_from, store_options
 from app.cli.signals import until_stopped
 from app.cli.terminal import err, out, say
+from app.config import read_config
 from app.http.listening import Listener, answer_requests
 from app.keys.service import Keys
 from app.model import versions
@@ -22,17 +22,9 @@ from app.store.database import Database, open_database
 from app.wiring import started_policies
 from models.local.cache import ModelUnavailableError
 from models.local.engines import prepare_engine
+from pipeline.answers import LOCAL
 
 _LEAD = '{"name": "Mira Holt", "email": "mira@alder.example", "message": "We need 400 seats across five locations"}'
-
-
-def _redis_url(_context: click.Context, _option: click.Parameter, url: str | None) -> str | None:
-    try:
-        if url:
-            parse_url(url)
-    except ValueError:
-        raise click.BadParameter("it must look like redis://HOST:PORT.") from None
-    return url
 
 
 @click.command()
@@ -41,7 +33,6 @@ def _redis_url(_context: click.Context, _option: click.Parameter, url: str | Non
 @option("--workers", default=1, type=click.IntRange(min=1), help="Processes, each with its own copy of the model.")
 @option("--jobs/--no-jobs", default=True, help="Run jobs too, or leave them to `leadgate worker`.")
 @option("--rate-limit", default=RATE_LIMIT, type=click.IntRange(min=1), help="Requests a minute for each key.")
-@option("--redis-url", callback=_redis_url, help="A Redis through which replicas share the rate limit.")
 @option("--admin-key", help="The first key. Without it, the first start makes one and shows it once.")
 @store_options
 def serve(host: str, port: int, workers: int, admin_key: str | None, **options: Any) -> None:
@@ -56,8 +47,11 @@ def serve(host: str, port: int, workers: int, admin_key: str | None, **options: 
 
 async def _prepare(settings: Settings, listener: Listener, admin_key: str | None) -> Path | None:
     """What only one process needs to do, with its progress in words. Returns the policy file to watch."""
+    config = read_config(settings.config)
     async with open_database(settings.database_url) as database:
-        policies = await started_policies(database, settings, say)
+        policies = await started_policies(database, settings, config, say)
+        for name in {policies.active.decider, policies.active.shadow} - {None, LOCAL, *config.deciders}:
+            say(f'Warning: the policy names the decider "{name}", which is in no --config file, so cannot answer.')
         watched = policies.file.path if policies.file else None
         await _prepare_model(database, policies)
         listener.listen()

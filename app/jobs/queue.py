@@ -10,6 +10,9 @@ from app.store.transaction import Transaction
 
 READ_AGAIN = "read_again"
 """The model failed on the lead of this decision. Try it again."""
+ESCALATE = "escalate"
+BRIEF = "brief"
+SHADOW = "shadow"
 
 
 async def enqueue(transaction: Transaction, job: str, subject: UUID) -> None:

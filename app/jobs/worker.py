@@ -13,6 +13,10 @@ Handler = Callable[[UUID], Awaitable[None]]
 
 POLL = timedelta(seconds=1)
 """PgQueuer's NOTIFY trigger would serialise the commits of decisions, so it is not installed."""
+AT_ONCE = 8
+"""Of each kind, over all workers. So slow briefs cannot hold up escalations, and no LLM is flooded."""
+PRESUMED_DEAD = timedelta(seconds=10)
+"""The silence after which a worker's jobs go to another."""
 LONGEST_WAIT = timedelta(minutes=10)
 MOST_ATTEMPTS = 160
 """A little over a day."""
@@ -40,10 +44,10 @@ async def _work_while_connected(database_url: str, handlers: Mapping[str, Handle
         queries = Queries.from_asyncpg_connection(connection)
         manager = QueueManager(queries)
         for name, handler in handlers.items():
-            manager.entrypoint(name, on_failure="hold")(_retrying(handler))
+            manager.entrypoint(name, concurrency_limit=AT_ONCE, on_failure="hold")(_retrying(handler))
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_prune_hourly(queries))
-            await manager.run(dequeue_timeout=POLL, batch_size=2, max_concurrent_tasks=4)
+            await manager.run(dequeue_timeout=POLL, batch_size=AT_ONCE, heartbeat_timeout=PRESUMED_DEAD)
     finally:
         connection.terminate()
 
@@ -58,6 +62,8 @@ def _retrying(handler: Handler) -> Callable[[Job], Awaitable[None]]:
     async def run(job: Job) -> None:
         try:
             await handler(UUID(bytes=job.payload))
+        except RetryRequested:
+            raise
         except Exception as error:
             # PgQueuer stores an exception's text, which could quote a lead. Its type is enough.
             cause = type(error).__name__

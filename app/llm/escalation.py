@@ -31,9 +31,9 @@ async def escalate(router: Router, decision_id: UUID) -> None:
     except CallError as error:
         await calls.log_call(database, decision_id, calls.failed("escalation", LLM, error))
         await try_again_if_it_may_pass(database, decision_id, "escalation", error)
-        await _settle(router, earlier, _answer(error.call, error=str(error)), None)
+        await _settle(router, earlier, replace(_usage(error.call), error=str(error)), None)
     else:
-        answer = _answer(said.call, picks=said.picks, reason=said.reason, prompt_version=said.prompt_version)
+        answer = replace(_usage(said.call), picks=said.picks, reason=said.reason, prompt_version=said.prompt_version)
         call = replace(calls.answered("escalation", LLM, said.call), picks=said.picks, prompt_version=said.prompt_version)
         await _settle(router, earlier, answer, call)
 
@@ -60,7 +60,7 @@ async def _settle(router: Router, earlier: Entry, answer: LlmAnswer, call: Logge
     try:
         async with router.database.transaction() as transaction:
             desk = await DecidedLead.open(transaction, earlier)
-            desk.facts = replace(desk.facts, picks=answer.picks)
+            desk.learn(picks=answer.picks)
             verdict = decide(desk.facts, policy)
             await desk.record(replace(verdict, stage="llm", why=f"{verdict.why}; {_told(answer)}"), policy, llm=answer)
             if call:
@@ -70,15 +70,8 @@ async def _settle(router: Router, earlier: Entry, answer: LlmAnswer, call: Logge
             await calls.log_call(router.database, earlier.decision.id, replace(call, outcome="superseded"))
 
 
-def _answer(
-    call: Call,
-    *,
-    picks: dict[str, str] | None = None,
-    reason: str | None = None,
-    prompt_version: str | None = None,
-    error: str | None = None,
-) -> LlmAnswer:
-    return LlmAnswer(picks or {}, reason, error, call.model, prompt_version, call.input_tokens, call.output_tokens, call.cost)
+def _usage(call: Call) -> LlmAnswer:
+    return LlmAnswer(model=call.model, input_tokens=call.input_tokens, output_tokens=call.output_tokens, cost=call.cost)
 
 
 def _told(answer: LlmAnswer) -> str:

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from app.cli.options import FILE, json_option, map_option, option, with_services
 from app.cli.terminal import err, fail, out, print_json, print_table, progress_bar, say
+from app.deciders.cli import attempt_with_progress, calibrate, compare, known_decider
 from app.model import versions
 from app.model.figures import duplicate_bars, print_before_and_after, print_pairs
 from app.model.labelled import read_labelled
@@ -21,15 +22,16 @@ from models.local.model import LocalModel
 from models.matching.fitting import fit
 from models.matching.pairs import LabelledPair
 from models.matching.scoring import cross_validate, score_pairs
+from pipeline.answers import LOCAL
 from pipeline.policy import Policy
 
 BASE = "base"
 FEWEST_PAIRS = 20
 
 
-@click.group()
+@click.group(commands=[compare, calibrate])
 def model() -> None:
-    """Measure, train and switch the local model."""
+    """Measure and compare models, and train and switch the local one."""
 
 
 @model.command()
@@ -43,6 +45,7 @@ def prepare() -> None:
 @model.command("eval")
 @click.argument("file", type=FILE)
 @option("--model", "version", help="A version, `starter`, or a model's folder. Left out, the active model.")
+@option("--decider", default=LOCAL, help="Who answers: `local`, a decider of the --config file, or `llm`.")
 @option("--precision", default=0.98, type=click.FloatRange(0.5, 0.999), help="What suggested thresholds aim for.")
 @option("--html", type=click.Path(dir_okay=False, writable=True, path_type=Path), help="Also write this report.")
 @map_option
@@ -52,13 +55,14 @@ async def evaluate_model(
     services: Services,
     file: Path,
     version: str | None,
+    decider: str,
     precision: float,
     html: Path | None,
     columns: dict[str, str],
     as_json: bool,
 ) -> None:
     """Measure the model and the policy on labelled leads, or the duplicate matcher on labelled pairs."""
-    from models.evaluation import evaluate, html_report, print_report
+    from models.evaluation import evaluate, html_report, print_report, report_on
 
     policy = services.policies.active
     examples, pairs = read_labelled([file], columns, policy)
@@ -69,11 +73,16 @@ async def evaluate_model(
         scored = score_pairs(bundle.matcher, pairs, *duplicate_bars(policy))
         return print_json(scored) if as_json else print_pairs(f"{len(pairs):,} pairs", {bundle.version: scored})
 
-    say_untrained(bundle.manifest, policy)
-    decider = _served(bundle)
-    with progress_bar() as bar:
-        task = bar.add_task("Reading", total=len(examples))
-        report = await evaluate(decider, examples, policy, precision=precision, progress=lambda: bar.advance(task))
+    if known_decider(services, decider) == LOCAL:
+        say_untrained(bundle.manifest, policy)
+        served = _served(bundle)
+        with progress_bar() as bar:
+            task = bar.add_task("Reading", total=len(examples))
+            report = await evaluate(served, examples, policy, precision=precision, progress=lambda: bar.advance(task))
+    else:
+        attempts = await attempt_with_progress(services, decider, examples)
+        report = report_on(examples, [answers for answers, _ in attempts], policy, precision)
+        report = replace(report, first_error=next((call.error for _, call in attempts if call and call.error), None))
     print_json(report) if as_json else print_report(report, out)
     if html:
         html.write_text(html_report(report), encoding="utf-8")

@@ -25,7 +25,7 @@ async def check(services: Services, file: Path | None) -> None:
     """Check FILE, or else the policy file in use, against the active model."""
     if services.policies.refused and not file:
         raise SystemExit(1)  # It has been said why.
-    checked = PolicyFile(file).read().policy if file else services.policies.active
+    checked = PolicyFile(file).read(services.policies.deciders).policy if file else services.policies.active
     bundle = await versions.load(services.database, await versions.active_version(services.database))
     say_untrained(bundle.manifest, checked)
     rows = f"{len(checked.rules)} rules, {len(checked.thresholds)} thresholds"
@@ -34,6 +34,6 @@ async def check(services: Services, file: Path | None) -> None:
 
 def say_untrained(manifest: Manifest, checked: Policy) -> None:
     for name in manifest.untrained(checked.questions):
-        rows = ", ".join(row.id for row in checked.thresholds if row.tests(name))
-        effect = f" Until then, a lead that depends on {rows} goes to review." if rows else ""
+        rows = ", ".join(row.id for row in checked.thresholds if row.tests(name) and row.then.verb != "brief")
+        effect = f" Until then, a lead that depends on {rows} is escalated or goes to review." if rows else ""
         say(f'Warning: the model is not trained on the question "{name}". Run `leadgate model train`.{effect}')

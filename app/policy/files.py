@@ -1,6 +1,7 @@
 """A policy on disk, with the list files that it names."""
 
 import shutil
+from collections.abc import Collection
 from importlib.resources import files
 from pathlib import Path
 from typing import NamedTuple
@@ -27,8 +28,8 @@ class PolicyFile:
         self.path = path.absolute()
         self._stamps: dict[Path, tuple[int, int] | None] = {}
 
-    def read(self) -> Draft:
-        """Raises PolicyError."""
+    def read(self, deciders: Collection[str] | None = None) -> Draft:
+        """Raises PolicyError, also if the policy names a decider that is not among `deciders`."""
         self._stamps = {}
         lists: dict[str, str] = {}
 
@@ -39,7 +40,7 @@ class PolicyFile:
             text = self._text(self.path)
         except OSError as error:
             raise PolicyError.at(str(self.path), None, f"cannot be read: {error.strerror}. Check the path.") from None
-        return Draft(parse_policy(text, str(self.path), read_list), text, lists)
+        return Draft(parse_policy(text, str(self.path), read_list, deciders), text, lists)
 
     def stamps(self) -> dict[Path, tuple[int, int] | None]:
         """How the files of the last reading stand now, be they missing."""

@@ -3,12 +3,14 @@
 import asyncio
 import getpass
 import re
+from collections.abc import Collection
 
 import structlog
 
 from app.policy import versions
 from app.policy.files import PolicyFile
 from app.store.database import Database
+from pipeline.answers import LOCAL
 from pipeline.policy import Policy, PolicyError
 
 SETTLE = 0.15
@@ -22,23 +24,30 @@ log = structlog.get_logger()
 class LivePolicy:
     active: Policy
 
-    def __init__(self, database: Database, file: PolicyFile | None) -> None:
+    def __init__(self, database: Database, file: PolicyFile | None, deciders: Collection[str]) -> None:
         self._database, self.file = database, file
+        self.deciders = set(deciders)
+        """Those that a policy may name."""
         self.refused: str | None = None
         """Why the file as it stands is not the active policy."""
         self._pending = file is not None
 
     async def start(self) -> None:
         """Raises PolicyError only when the file is bad and there is no good policy to stay on."""
+        if before := await versions.active_version(self._database):
+            self.active = await versions.load(self._database, before)
+            # A command that is run without --config finds no fault in what the service has accepted.
+            self.deciders |= {self.active.decider, self.active.shadow or LOCAL} - {LOCAL}
         await self._apply_file()
         version = await versions.active_version(self._database)
         if version is None:
             raise PolicyError(self.refused or "The database holds no policy yet. Start `leadgate serve` first.")
-        self.active = await versions.load(self._database, version)
+        if version != before:
+            self.active = await versions.load(self._database, version)
 
     async def pin(self, file: PolicyFile) -> None:
         """Uses a file in this process alone. Its version is stored for the log, and not activated."""
-        draft = file.read()
+        draft = file.read(self.deciders)
         await versions.keep(self._database, draft)
         self.active = draft.policy
 
@@ -58,7 +67,7 @@ class LivePolicy:
         if not (self.file and self._pending):
             return
         try:
-            draft = await asyncio.to_thread(self.file.read)
+            draft = await asyncio.to_thread(self.file.read, self.deciders)
         except PolicyError as error:
             self.refused = str(error)
             log.error("policy.refused", problem=_QUOTED_ADDRESS.sub('"..."', self.refused))

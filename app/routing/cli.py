@@ -80,6 +80,8 @@ def _summarise(actions: Counter[str], routed_before: int, *, dry_run: bool, as_j
         say(f"The table shows the first {MOST_SHOWN}. --json prints them all.")
     if routed_before:
         say(f"An earlier run decided {routed_before:,} of them, shown here as they were. --again decides them anew.")
+    if actions["escalate"] and not dry_run:
+        say("The escalated leads are settled by a running `leadgate serve` or `leadgate worker`.")
     if dry_run:
         say("This was a dry run: nothing was stored.")
     if actions["unreadable"]:

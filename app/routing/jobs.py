@@ -3,8 +3,6 @@
 from contextlib import suppress
 from uuid import UUID
 
-from msgspec.structs import replace
-
 from app.audit import log
 from app.errors import ConflictError, UnavailableError
 from app.routing.desk import DecidedLead
@@ -17,11 +15,11 @@ async def read_again(router: Router, decision_id: UUID) -> None:
     if earlier.details.doubtful_duplicate:
         return  # A reviewer has to look at it in any case.
     policy = router.policies.active
-    answers = await router.models.answer(earlier.details.facts.lead, policy.questions)
+    answers, call = await router.deciders.consult(earlier.details.facts.lead, policy)
     if answers.state == "failed":
         raise UnavailableError("The model still fails.")
     with suppress(ConflictError):
         async with router.database.transaction() as transaction:
             desk = await DecidedLead.open(transaction, earlier)
-            desk.facts = replace(desk.facts, answers=answers)
-            await desk.record(decide(desk.facts, policy), policy)
+            desk.learn(answers=answers, escalation_is_over=False)
+            await desk.record(decide(desk.facts, policy), policy, call=call)

@@ -2,13 +2,16 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import stamina
 from sqlalchemy.exc import IntegrityError
 
 from app.audit.decision import Decision
-from app.model.live import LiveModel
+from app.deciders.calls import LoggedCall
+from app.deciders.service import Deciders
+from models.remote import Llm
 from app.policy.live import LivePolicy
 from app.routing.desk import NewLead
 from app.routing.events import Event, earlier_answer
@@ -27,11 +30,15 @@ class Reading(NamedTuple):
     policy: Policy
     lead: Lead
     answers: Answers
+    call: LoggedCall | None
 
 
+@dataclass(frozen=True)
 class Router:
-    def __init__(self, database: Database, policies: LivePolicy, models: LiveModel) -> None:
-        self.database, self.policies, self.models = database, policies, models
+    database: Database
+    policies: LivePolicy
+    deciders: Deciders
+    llm: Llm | None
 
     async def route(self, event: Event) -> Decision:
         """Returns once the decision is committed. An event that comes again gets its first decision again."""
@@ -50,17 +57,18 @@ class Router:
         """Apart from `settle`, so that no lock is held while the model runs, and a file can be read ahead."""
         policy = self.policies.active
         lead = normalise(event.fields)
-        answers = SKIPPED if policy.screens_out(lead) else await self.models.answer(lead, policy.questions)
-        return Reading(event, policy, lead, answers)
+        answers, call = (SKIPPED, None) if policy.screens_out(lead) else await self.deciders.consult(lead, policy)
+        return Reading(event, policy, lead, answers, call)
 
     # Trying again is safe even after a commit whose outcome is unknown, since an event is stored only once.
     @stamina.retry(on=is_passing, attempts=3, wait_initial=0.02, wait_jitter=0.05, timeout=2)
     async def settle(self, reading: Reading) -> Decision:
-        event, policy, lead, answers = reading
+        event, policy, lead, answers, call = reading
         try:
             async with self.database.transaction() as transaction:
-                desk = await NewLead.open(transaction, event, lead, answers, self.models.matcher)
-                return await desk.record(decide(desk.facts, policy), policy)
+                desk = await NewLead.open(transaction, event, lead, answers, self.deciders.local.matcher)
+                desk.learn(has_llm=self.llm is not None)
+                return await desk.record(decide(desk.facts, policy), policy, call=call)
         except IntegrityError:
             if answered := await earlier_answer(self.database, event):
                 return answered
@@ -73,4 +81,4 @@ class Router:
             yield self
             return
         async with self.database.rehearsal() as rehearsal:
-            yield Router(rehearsal, self.policies, self.models)
+            yield replace(self, database=rehearsal)

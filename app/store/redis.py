@@ -53,7 +53,7 @@ class SharedInRedis:
                 return max(own, int((await both.execute())[-1]))
         return own
 
-    async def close(self) -> None:
+    async def aclose(self) -> None:
         await self._redis.aclose()
 
     @property

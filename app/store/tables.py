@@ -8,6 +8,7 @@ from sqlalchemy import (
     Boolean,
     CheckConstraint,
     Column,
+    Date,
     DateTime,
     Double,
     ForeignKey,
@@ -170,6 +171,53 @@ consent = Table(  # A ledger. `address` is a keyed hash, so that an opt-out can 
     Column("wording", Text),
     _needed("recorded_at", Moment),
     _needed("recorded_by", Text),
+)
+
+# Models on other machines
+
+calls = Table(  # Free of personal data.
+    "calls",
+    metadata,
+    _id(),
+    _needed("decision_id", Uuid, ForeignKey("decisions.id"), index=True),
+    _needed("purpose", Text),
+    _needed("name", Text),
+    _needed("outcome", Text),
+    Column("error", Text),
+    _needed("called_at", Moment),
+    _needed("host", Text),
+    _needed("model", Text),
+    _needed("sent", JSON),
+    _needed("input_tokens", BigInteger),
+    _needed("output_tokens", BigInteger),
+    _needed("cost", Double),
+    _needed("milliseconds", Double),
+    _needed("cached", Boolean),
+    Column("request_id", Text),
+    _needed("confidence", JSON),
+    Column("prompt_version", Text),
+    _needed("probabilities", JSON),
+    _needed("picks", JSON),
+)
+
+calibrations = Table(
+    "calibrations",
+    metadata,
+    Column("decider", Text, primary_key=True),
+    Column("model", Text, primary_key=True),
+    _needed("temperatures", JSON),
+    _needed("fitted_at", Moment),
+)
+
+llm_days = Table("llm_days", metadata, Column("day", Date, primary_key=True), _needed("calls", BigInteger))
+
+briefs = Table(
+    "briefs",
+    metadata,
+    Column("lead_id", Uuid, ForeignKey("leads.id"), primary_key=True),
+    _needed("note", Text),
+    _needed("reply", Text),
+    _needed("written_at", Moment),
 )
 
 # What the service runs on
