@@ -1,6 +1,13 @@
 """Real parts for the tests: PostgreSQL, the model, and the service on a loopback port."""
 
 import itertools
+import json
+import shutil
+import subprocess
+import tempfile
+from datetime import timedelta
+from pathlib import Path
+from types import SimpleNamespace
 from contextlib import contextmanager
 
 import pytest
@@ -10,7 +17,7 @@ from app.store.embedded import embedded_postgres
 from models.local.bundle import Bundle
 from models.local.engines import OnnxEngine
 from models.local.model import LocalModel
-from tests.running import Leadgate, migrate, sql
+from tests.running import EXAMPLE_POLICY, Leadgate, eventually, migrate, sql
 
 _NUMBERS = itertools.count()
 
@@ -56,6 +63,33 @@ def shared_leadgate(postgres, tmp_path_factory, starter):
         monkeypatch.setattr(LiveModel, "_load", _loader_of(starter))
         with Leadgate(url, folder) as service:
             yield service
+
+
+@pytest.fixture
+def redis():
+    if not shutil.which("redis-server"):
+        pytest.skip("redis-server is not installed")
+    with tempfile.TemporaryDirectory() as folder:  # pytest's own is too long a path for a socket
+        socket = Path(folder, "redis")
+        command = ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]
+        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
+            eventually(socket.exists)
+            yield SimpleNamespace(url=f"unix://{socket}", process=process)
+            process.kill()
+
+
+@pytest.fixture
+def configured(database_url, tmp_path, preloaded, monkeypatch):
+    """Starts a service with these sections of a --config file, and these further lines of policy."""
+    monkeypatch.setattr("app.jobs.worker.POLL", timedelta(milliseconds=50))
+    monkeypatch.setattr("app.deciders.retrying.FIRST_WAIT", 0)
+
+    def start(policy="", redis_url=None, **sections):
+        (tmp_path / "config.yaml").write_text(json.dumps({"version": 1, **sections}))
+        (tmp_path / "policy.yaml").write_text(f"{EXAMPLE_POLICY}\n{policy}")
+        return Leadgate(database_url, tmp_path, config=tmp_path / "config.yaml", redis_url=redis_url)
+
+    return start
 
 
 @contextmanager

@@ -144,7 +144,14 @@ class Leadgate:
 
     def run(self, *arguments):
         """A command on the same database."""
-        return command(*arguments, "--database-url", self.settings.database_url, "--data-dir", self.folder)
+        config = ("--config", self.settings.config) if self.settings.config else ()
+        return command(*arguments, *config, "--database-url", self.settings.database_url, "--data-dir", self.folder)
+
+    def calls(self, decision):
+        return [SimpleNamespace(**call) for call in self.get(f"/v1/decisions/{decision.id}/calls")["items"]]
+
+    def finish_jobs(self):
+        eventually(lambda: not self.count("pgqueuer"))
 
     def count(self, table):
         return self.sql(f"SELECT count(*) FROM {table}")[0][0]

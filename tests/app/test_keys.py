@@ -99,19 +99,6 @@ def limited(database_url, tmp_path, preloaded, monkeypatch):
     return lambda **settings: Leadgate(database_url, tmp_path, rate_limit=3, **settings)
 
 
-@pytest.fixture
-def redis():
-    if not shutil.which("redis-server"):
-        pytest.skip("redis-server is not installed")
-    with tempfile.TemporaryDirectory() as folder:  # pytest's own is too long a path for a socket
-        socket = Path(folder, "redis")
-        command = ["redis-server", "--port", "0", "--unixsocket", socket, "--save", ""]
-        with subprocess.Popen(command, cwd=folder, stdout=subprocess.DEVNULL) as process:
-            eventually(socket.exists)
-            yield SimpleNamespace(url=f"unix://{socket}", process=process)
-            process.kill()
-
-
 def test_a_key_over_its_limit_is_told_when_to_come_back_and_holds_up_no_other(limited):
     with limited() as leadgate:
         assert [status(leadgate, ADMIN_KEY) for _ in range(4)] == [200, 200, 200, 429]
@@ -120,7 +107,7 @@ def test_a_key_over_its_limit_is_told_when_to_come_back_and_holds_up_no_other(li
 
 
 def test_replicas_share_the_limit_through_redis(limited, redis, monkeypatch):
-    monkeypatch.setattr(limits, "REDIS_PATIENCE", 30)
+    monkeypatch.setattr("app.store.redis.PATIENCE", 30)
     with limited(redis_url=redis.url) as one, limited(redis_url=redis.url) as other:
         assert [status(replica, ADMIN_KEY) for replica in (one, other, one, other)] == [200, 200, 200, 429]
 
