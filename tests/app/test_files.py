@@ -138,6 +138,16 @@ def test_a_phone_that_excel_rounded_gives_a_warning_and_no_number(saved):
     assert "format the column as text" in lead.warnings[0]
 
 
+def test_a_list_of_bare_addresses_needs_no_header(saved):
+    rows = read_rows(saved("ivy@moss.example\n\nnoel@larch.example\n"))
+    assert list(rows) == [Row(1, {"email": "ivy@moss.example"}), Row(3, {"email": "noel@larch.example"})]
+
+
+def test_a_reports_footer_is_skipped_but_no_short_row_above_it(saved):
+    report = "company,employees\nTotal,90\n\nVeldt\n\nMy report\nConfidential Information - Do Not Distribute\n"
+    assert fields(saved(report)) == [{"company": "Total", "employees": "90"}, {"company": "Veldt"}]
+
+
 FAULTS = {
     ": is empty": "\ufeff\n",
     ": has only empty cells": ",,\n,,\n",
