@@ -1,5 +1,6 @@
 """`leadgate import`."""
 
+import shlex
 from itertools import islice
 from pathlib import Path
 from typing import get_args
@@ -9,19 +10,12 @@ import msgspec
 
 from app.cli.options import FILE, dry_run_option, json_option, map_option, option, pairs, with_services
 from app.cli.terminal import fail, out, print_json, progress_bar, say
-from app.files import read_rows
-from app.files.columns import mapped, survey
-from app.imports.rows import Kind, RowReader, kind_of
+from app.imports.columns import Kind
+from app.imports.export import Export
+from app.imports.owners import Owners
 from app.imports.service import BATCH, Importer, Tally
 from app.policy.live import local_user
 from app.wiring import Services
-from pipeline.normalising import field_name
-
-_NEEDED = {
-    "contacts": ("email", "phone", "external_id"),
-    "opt-outs": ("email", "phone", "external_id"),
-    "accounts": ("website", "company", "name"),
-}
 
 
 @click.command("import")
@@ -46,33 +40,36 @@ async def import_(
     """Load existing contacts, account owners or opt-outs from CSV or XLSX. It assigns nobody, and is safe to repeat."""
     with progress_bar() as bar:
         task = bar.add_task("Checking", total=None)
-        total, headers = survey(file, columns)
-        kind = kind or kind_of(headers)
-        if headers and not any(field_name(header) in _NEEDED[kind] for header in headers):
-            needed = _NEEDED[kind][0]
-            fail(f"{file}: no column holds the {needed}. Name it with --map, as in --map '{headers[0]}={needed}'.")
-        bar.update(task, description=f"Importing {kind}", total=total)
-
-        policy, faulty = services.policies.active, 0
-        rows = map(RowReader(kind, policy, owners).read, mapped(read_rows(file), columns))
+        export = Export(file, kind, columns, owners, services.policies.active)
+        _report_owners(export.owners)
+        bar.update(task, description=f"Importing {export.kind}", total=export.total)
         async with services.router.rehearsing(dry_run) as router:
-            importer = Importer(router.database, policy, kind, source, f"import by {local_user()}")
+            author = f"import by {local_user()}"
+            importer = Importer(router.database, router.policies.active, export.kind, source, author)
+            rows = iter(export)
             while batch := list(islice(rows, BATCH)):
                 await importer.store(batch)
                 for row in batch:
-                    faulty += bool(row.errors)
-                    if remarks := (*(row.lead.warnings if row.lead else ()), *row.errors):
-                        say(f"{file}: row {row.number}: {' '.join(remarks)}")
+                    if row.remarks:
+                        say(f"{file}: row {row.number}{'' if row.lead else ' is left out'}: {' '.join(row.remarks)}")
                 bar.advance(task, len(batch))
 
     if as_json:
-        print_json({"kind": kind, "dry_run": dry_run, **msgspec.structs.asdict(importer.tally)})
+        print_json({"kind": export.kind, "dry_run": dry_run, **msgspec.structs.asdict(importer.tally)})
     else:
-        out.print(_in_words(importer.tally, kind))
+        out.print(_in_words(importer.tally, export.kind))
     if dry_run:
         say("This was a dry run: nothing was stored.")
-    if faulty:
-        fail(f"{faulty:,} rows need mending. Then import the file again: the other rows will not count twice.")
+    if importer.tally.failed or export.owners.unknown:
+        fail("Mend what is reported above, and import the file again. No row will count twice.")
+
+
+def _report_owners(owners: Owners) -> None:
+    for (name, *_), address in owners.guessed.items():
+        say(f'The owner "{name}" is taken to be {address}.')
+    for (name, *_), rows in owners.unknown.most_common():
+        remedy = f"Add --owner {shlex.quote(f'{name}=ADDRESS')}"
+        say(f'The owner "{name}" is unknown, and is left out of {rows:,} of the rows. {remedy}.')
 
 
 def _in_words(tally: Tally, kind: Kind) -> str:
@@ -84,5 +81,6 @@ def _in_words(tally: Tally, kind: Kind) -> str:
         "not imported": tally.failed,
         "opt-outs recorded": tally.opt_outs_recorded,
         "opted out and blocked, by this file or from before": tally.blocked,
+        "opted out in this file, but not blocked: a later opt-in is on record": tally.opted_in_since,
     }
     return "\n".join([f"{tally.rows:,} rows of {kind}", *(f"{n:>9,}  {what}" for what, n in counts.items() if n)])

@@ -1,97 +1,93 @@
 """Reads the rows of a CRM's export as contacts, accounts or opt-outs."""
 
-from collections.abc import Mapping
-from typing import Any, Literal, NamedTuple
+import re
+from typing import Any, NamedTuple
 
-from anyascii import anyascii
 from msgspec.structs import replace
 
 from app.files import Row
+from app.imports.columns import LEAD_FIELDS, Kind, field_of
+from app.imports.owners import Mention, Owners
 from pipeline.accounts import website_domains, without_free_mail
 from pipeline.lead import Lead, UnreadableLeadError
-from pipeline.normalising import email_address, field_name, normalise
-from pipeline.policy import Policy
-from pipeline.policy.fields import whole_words
+from pipeline.normalising import normalise
+from pipeline.normalising.consent import opts_out
 
-Kind = Literal["contacts", "accounts", "opt-outs"]
-
-# The likeliest to hold an address first.
-_OWNER = ("owner email", "owner e mail", "contact owner email", "owner", "contact owner", "lead owner", "owner name")
-_ACCOUNT_OWNER = ("account owner email", "company owner email", "account owner", "company owner")
-_OWNER_ID = ("owner id", "ownerid", "hubspot owner id")
-_NOBODY = ("unassigned", "no owner", "none")
+_SALESFORCE_PERSON = re.compile(r"(?:003|00Q)[0-9A-Za-z]{12}(?:[0-9A-Za-z]{3})?")
+_PROFILE_PAGE = re.compile(r"(?:^|[/.])(?:linkedin|facebook|instagram|twitter|x|xing|youtube|github|google)\.com/\w")
 
 
 class Imported(NamedTuple):
     number: int
     lead: Lead | None
     """None for a row that cannot be used."""
+    remarks: tuple[str, ...]
     owner: str | None = None
     account_owner: str | None = None
-    errors: tuple[str, ...] = ()
+    do_not_call: bool = False
 
 
-def kind_of(headers: list[str]) -> Kind:
-    fields = {field_name(header) for header in headers}
-    about_people = fields & {"email", "first_name", "last_name", "do_not_contact"}
-    has_owner = any(_plain(header) in (*_OWNER, *_ACCOUNT_OWNER, *_OWNER_ID) for header in headers)
-    return "accounts" if has_owner and fields & {"website", "company"} and not about_people else "contacts"
+class _UnusableError(Exception):
+    """Its arguments say why, in sentences."""
 
 
-class RowReader:
-    def __init__(self, kind: Kind, policy: Policy, owners: Mapping[str, str]) -> None:
-        """`owners` gives an address for each name or id that the file has in its place."""
-        self.kind = kind
-        self._given = {_plain(name): address for name, address in owners.items()}
-        members = {member.email for team in policy.teams.values() for member in team}
-        self._known = members | set(policy.accounts.values()) | policy.departed
-
-    def read(self, row: Row) -> Imported:
-        if row.problem:
-            return Imported(row.number, None, errors=(row.problem,))
-        try:
-            lead = normalise(row.fields)
-        except UnreadableLeadError as error:
-            return Imported(row.number, None, errors=(str(error),))
-        cells = {_plain(header): value for header, value in lead.extra.items()}
-        errors: list[str] = []
-        owner = self._owner(cells, (*_OWNER, *_OWNER_ID), errors)
-        account_owner = self._owner(cells, _ACCOUNT_OWNER, errors)
-        lead = replace(lead, extra={}, message=None)
-
-        if self.kind == "accounts":
-            lead = replace(lead, company=lead.company or lead.name)
-            if lead.website and not without_free_mail(website_domains(lead)):
-                return Imported(row.number, None, errors=(f"{lead.website} is open to anyone, so it is no account.",))
-            if not (lead.website or lead.company):
-                return Imported(row.number, None, errors=(*lead.warnings, "it has no domain and no company name."))
-            return Imported(row.number, lead, None, account_owner or owner, tuple(errors))
-        if not (lead.email or lead.phone or lead.external_id):
-            return Imported(row.number, None, errors=(*lead.warnings, "it has no usable e-mail address, phone or id."))
-        if self.kind == "opt-outs":
-            lead = replace(lead, consent="withdrawn")
-        return Imported(row.number, lead, owner, account_owner, tuple(errors))
-
-    def _owner(self, cells: dict[str, Any], headers: tuple[str, ...], errors: list[str]) -> str | None:
-        """An owner who cannot be found costs the row its owner, and never its opt-out."""
-        written = next((str(cells[header]) for header in headers if cells.get(header)), None)
-        if written is None or _plain(written) in _NOBODY:
-            return None
-        address = email_address(self._given.get(_plain(written), written)) or self._by_name(written)
-        if address is None:
-            errors.append(f"imported without its owner, who is unknown. Add --owner '{written}=ADDRESS'.")
-        return address
-
-    def _by_name(self, name: str) -> str | None:
-        """The one address in the policy that spells this name: dana.reyes@, dreyes@ or dana@."""
-        first, *rest = _plain(anyascii(name)).split() or [""]
-        last = rest[-1] if rest else ""
-        for spelling in dict.fromkeys((first + last, first[:1] + last, first) if last else (first,)):
-            fitting = [known for known in self._known if _plain(known.partition("@")[0]).replace(" ", "") == spelling]
-            if fitting:
-                return fitting[0] if len(fitting) == 1 else None
-        return None
+def read_row(row: Row, kind: Kind, owners: Owners) -> Imported:
+    """An owner who cannot be found costs the row its owner, and never its opt-out."""
+    if row.problem:
+        return Imported(row.number, None, (row.problem,))
+    owner, account_owner = (owners.address_of(mention(row, field)) for field in ("owner", "account_owner"))
+    try:
+        if kind == "accounts":
+            lead = _account(row)
+            return Imported(row.number, lead, lead.warnings, account_owner=account_owner or owner)
+        lead = _opt_out(row) if kind == "opt-outs" else _contact(row)
+    except (UnreadableLeadError, _UnusableError) as error:
+        return Imported(row.number, None, error.args)
+    return Imported(row.number, lead, lead.warnings, owner, account_owner, _says_yes(row, "do_not_call"))
 
 
-def _plain(text: str) -> str:
-    return whole_words(text).strip()
+def mention(row: Row, field: str) -> Mention:
+    return tuple(map(str, _cells(row, field).values()))
+
+
+def _account(row: Row) -> Lead:
+    """A page that anyone can have, or a free-mail domain, would draw in the leads of every firm that has one."""
+    sites = sorted(_cells(row, "website").items(), key=lambda cell: "domain" not in cell[0].lower())
+    own_site = next((site for _, site in sites if not _PROFILE_PAGE.search(str(site).lower())), None)
+    lead = normalise(_cells(row, "name", "company") | {"website": own_site})
+    website = lead.website if without_free_mail(website_domains(lead)) else None
+    if not (website or lead.company or lead.name):
+        raise _UnusableError(*lead.warnings, "It has no domain of its own and no company name.")
+    return Lead(company=lead.company or lead.name, website=website, warnings=lead.warnings)
+
+
+def _contact(row: Row, opted_out_at: Any = None) -> Lead:
+    fields = _cells(row, *LEAD_FIELDS)
+    if not _cells(row, "external_id"):
+        ids = (str(value) for header, value in row.fields.items() if header.lower() == "id")
+        fields["external_id"] = next(filter(_SALESFORCE_PERSON.fullmatch, ids), None)
+    fields["occurred_at"] = next(iter(_cells(row, "opted_out_at").values()), opted_out_at)
+    lead = replace(normalise(fields), extra={})
+    if not (lead.email or lead.phone or lead.external_id):
+        raise _UnusableError(*lead.warnings, "It has no usable e-mail address, phone or id.")
+    if _says_yes(row, "do_not_contact", "opted_out_at"):
+        return replace(lead, consent="withdrawn")
+    return lead
+
+
+def _opt_out(row: Row) -> Lead:
+    """A list of all contacts, given by mistake, must not opt out those whom it marks as subscribed."""
+    lead = _contact(row, row.fields.get("occurred_at"))
+    if lead.consent == "withdrawn" or not _cells(row, "do_not_contact"):
+        return replace(lead, consent="withdrawn")
+    if _says_yes(row, "do_not_call"):
+        return replace(lead, consent="not_given")
+    raise _UnusableError("It says that this person has not opted out. Import such a file with --kind contacts.")
+
+
+def _says_yes(row: Row, *fields: str) -> bool:
+    return any(map(opts_out, _cells(row, *fields).values()))
+
+
+def _cells(row: Row, *fields: str) -> dict[str, Any]:
+    return {header: value for header, value in row.fields.items() if field_of(header) in fields}

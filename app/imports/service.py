@@ -1,14 +1,17 @@
 """Stores imported rows, a batch to a transaction. Nothing is decided, so nobody is assigned or told anything."""
 
 from collections import defaultdict
+from datetime import datetime
 from typing import NamedTuple
+from uuid import UUID
 
 import msgspec
 from msgspec import Struct
 from sqlalchemy import text
 
-from app.imports.rows import Imported, Kind
-from app.people.accounts import ACCOUNTS_BY_KEY, Account, add_account, learnt_keys, lookup_keys, work_domain
+from app.imports.columns import Kind
+from app.imports.rows import Imported
+from app.people.accounts import ACCOUNTS_BY_KEY, Account, account_name, add_account, learnt_keys, lookup_keys
 from app.people.consent import add_consent, addresses, entries_for, hashed
 from app.people.lookup import Filed, exact_match, records_by_key
 from app.people.records import Link, Record, add_owner, add_record, contact_of, keys_of
@@ -17,13 +20,15 @@ from app.store import tables
 from app.store.database import Database
 from app.store.transaction import Transaction
 from models.matching import company_key
-from pipeline.consent import ConsentEntry, EntryKind, standing
+from pipeline.consent import Channel, ConsentEntry, EntryKind, channel_of, standing
 from pipeline.lead import Lead
 from pipeline.policy import Policy
 
 BATCH = 200
 """Live leads wait while a batch is written, which takes some tens of milliseconds."""
 
+# Plans are cached, those of foreign keys too, and a scan that suited the empty tables would slow each batch more.
+_BY_INDEX = text("SET LOCAL enable_seqscan = off")
 _SEEN = text("""
     SELECT key FROM unnest(CAST(:keys AS text[])) AS wanted (key),
     LATERAL (SELECT FROM events WHERE source = :source AND idempotency_key = wanted.key LIMIT 1) AS seen
@@ -44,6 +49,8 @@ class Tally(Struct):
     opt_outs_recorded: int = 0
     blocked: int = 0
     """Rows whose address is opted out, be it by this file or from before."""
+    opted_in_since: int = 0
+    """Rows that say opted out, whose address has a later opt-in."""
     failed: int = 0
 
 
@@ -65,24 +72,23 @@ class Importer:
         self.tally.failed += sum(row.lead is None for row in rows)
         items = [self._item(row, row.lead) for row in rows if row.lead]
         async with self._database.transaction() as transaction:
+            await transaction.run(_BY_INDEX)
             await transaction.lock_all_people()
             new = await self._unseen(transaction, items)
             exact = [key for item in new for key in item.keys if key.startswith(("record:", "mailbox:"))]
             filed = await records_by_key(transaction, exact)
-            found = await transaction.run(_ACCOUNTS, account_keys=[key for item in new for key in item.account_keys])
-            by_id: dict[object, Account] = {}
-            accounts = {key: by_id.setdefault(id_, Account(id_, owner)) for key, id_, owner in found}
+            accounts = await _accounts_by_key(transaction, {key for item in new for key in item.account_keys})
             for item in new:
                 add_event(transaction, item.event, "updated")
                 if self._kind == "accounts":
                     self._store_account(transaction, item, accounts)
                 else:
                     self._store_contact(transaction, item, filed, accounts)
-        if self._kind != "accounts":
-            self.tally.blocked += await self._count_blocked([item.lead for item in items])
+            await transaction.flush()
+            await self._count_blocked(transaction, [item.lead for item in items])
 
     def _item(self, row: Imported, lead: Lead) -> _Item:
-        content = {"kind": self._kind, "lead": lead, "owner": row.owner, "account_owner": row.account_owner}
+        content = {"kind": self._kind, "row": (lead, row.owner, row.account_owner, row.do_not_call)}
         digest = Event(self._source, content).digest(self._database.hash_key)
         event = Event(self._source, content, f"import:{digest}")
         if self._kind != "accounts":
@@ -101,8 +107,9 @@ class Importer:
 
     def _store_account(self, transaction: Transaction, item: _Item, accounts: dict[str, Account]) -> None:
         """Two firms may share a name, so a row with a domain is known by that alone."""
-        name = item.lead.company or item.lead.website or ""
-        account = next((accounts.get(key) for key in item.account_keys), None) or add_account(transaction, name, [])
+        account = accounts.get(next(iter(item.account_keys), "")) or add_account(
+            transaction, account_name(item.lead), []
+        )
         for key in item.account_keys:
             if key not in accounts:
                 transaction.add(tables.account_keys, key=key, account_id=account.id)
@@ -113,42 +120,52 @@ class Importer:
     def _store_contact(self, transaction: Transaction, item: _Item, filed: Filed, accounts: dict[str, Account]) -> None:
         lead, row = item.lead, item.row
         account = next((accounts[key] for key in item.account_keys if key in accounts), None)
-        heir = row.owner if self._policy.learn_accounts and not self._policy.named_account_owner(lead) else None
-        if account is None and (heir or row.account_owner) and (domain := work_domain(lead)):
-            account = add_account(transaction, lead.company or domain, learnt_keys(lead))
-            accounts |= dict.fromkeys(learnt_keys(lead), account)
+        # As with leads, the first owner at a company gets the colleagues who follow.
+        policy = self._policy
+        learns = policy.learn_accounts and row.owner not in policy.departed and not policy.named_account_owner(lead)
+        heir = row.owner if learns else None
+        if account is None and (heir or row.account_owner) and (keys := learnt_keys(lead)):
+            account = add_account(transaction, account_name(lead), keys)
+            accounts |= {key: account for key in keys if key not in accounts}
         if account:
             self._give(transaction, account, row.account_owner or account.owner or heir)
 
         record = self._file(transaction, item, filed, account)
         if row.owner:
             add_owner(transaction, record.id, row.owner, self._author)
-        if lead.consent != "not_given":
-            kind: EntryKind = "opt_out" if lead.consent == "withdrawn" else "ticked"
-            # In a list of opt-outs a date is the opt-out's. Elsewhere it is the contact's, and may be years older.
-            at = item.event.time_of(lead) if self._kind == "opt-outs" else item.event.received_at
-            entries = entries_for(transaction.hash_key, record.id, lead, kind, at, f"imported from {self._source}")
+        self._note_consent(transaction, item, record)
+
+    def _note_consent(self, transaction: Transaction, item: _Item, record: Record) -> None:
+        def note(kind: EntryKind, channel: Channel, at: datetime) -> None:
+            source = f"imported from {self._source}"
+            entries = entries_for(transaction.hash_key, record.id, item.lead, kind, at, source, channel)
             add_consent(transaction, record.id, entries, None, self._author)
-            self.tally.opt_outs_recorded += kind == "opt_out"
+
+        if item.lead.consent == "withdrawn":
+            note("opt_out", "all", item.event.time_of(item.lead))
+        elif item.lead.consent == "granted":
+            note("ticked", "all", item.event.received_at)  # Like a box, it lifts no opt-out.
+        if item.row.do_not_call:
+            note("opt_out", "phone", item.event.received_at)
+        self.tally.opt_outs_recorded += item.lead.consent == "withdrawn" or item.row.do_not_call
 
     def _file(self, transaction: Transaction, item: _Item, filed: Filed, account: Account | None) -> Record:
-        match = exact_match(item.lead, item.keys, filed)
+        contact = contact_of(item.lead)
+        match = exact_match(contact, item.keys, filed)
         self.tally.known_people += match is not None
         self.tally.new_people += match is None
-        if (
-            match
-            and match[0].contact == contact_of(item.lead)
-            and (match[1] == "record id" or not item.lead.external_id)
-        ):
-            return match[0]
+        known, matched_by = match or (None, None)
+        brings_an_id = item.lead.external_id and matched_by != "record id"
+        if known and known.contact == contact and not brings_an_id:
+            return known
         record = add_record(
             transaction,
             item.lead,
             item.keys,
             event_id=item.event.id,
-            occurred_at=item.event.time_of(item.lead),
+            occurred_at=item.event.received_at,
             account_id=account.id if account else None,
-            link=Link(match[0], 1.0) if match else None,
+            link=Link(known, 1.0) if known else None,
             author=self._author,
         )
         for key in item.keys:
@@ -160,9 +177,19 @@ class Importer:
             add_owner(transaction, account.id, owner, self._author)
             account.owner = owner
 
-    async def _count_blocked(self, leads: list[Lead]) -> int:
-        main = [(hashed(self._database.hash_key, addresses(lead)[0]), lead) for lead in leads if addresses(lead)]
+    async def _count_blocked(self, transaction: Transaction, leads: list[Lead]) -> None:
+        main = [(hashed(transaction.hash_key, addresses(lead)[0]), lead) for lead in leads if addresses(lead)]
         ledger = defaultdict(list)
-        for entry in await self._database.run(_CONSENT, addresses=list({one for one, _ in main})):
+        for entry in await transaction.run(_CONSENT, addresses=list({one for one, _ in main})):
             ledger[entry.address].append(msgspec.convert(entry, ConsentEntry, from_attributes=True))
-        return sum(bool(standing(ledger[one], "email" if lead.email else "phone").opt_outs) for one, lead in main)
+        for address, lead in main:
+            is_blocked = bool(standing(ledger[address], channel_of(lead)).opt_outs)
+            self.tally.blocked += is_blocked
+            self.tally.opted_in_since += lead.consent == "withdrawn" and not is_blocked
+
+
+async def _accounts_by_key(transaction: Transaction, keys: set[str]) -> dict[str, Account]:
+    """The keys of one account share one object, so that a new owner shows under each."""
+    by_id: dict[UUID, Account] = {}
+    found = await transaction.run(_ACCOUNTS, account_keys=list(keys))
+    return {key: by_id.setdefault(account_id, Account(account_id, owner)) for key, account_id, owner in found}

@@ -11,11 +11,12 @@ from models.matching import company_key
 from pipeline.accounts import account_domains, email_domains, without_free_mail
 from pipeline.lead import Contact
 
-# For each of :account_keys that an account has, that account and its owner. The most telling key comes first.
+# For each of :account_keys, the first account that had it, and its owner. The most telling key comes first.
 ACCOUNTS_BY_KEY = """
     SELECT key, account_id AS id,
-           (SELECT owner FROM ownership WHERE subject_id = account_id ORDER BY ownership.id DESC LIMIT 1) AS owner
-    FROM unnest(CAST(:account_keys AS text[])) WITH ORDINALITY AS wanted (key, rank) JOIN account_keys USING (key)
+           (SELECT owner FROM ownership WHERE subject_id = account_id ORDER BY recorded_at DESC LIMIT 1) AS owner
+    FROM unnest(CAST(:account_keys AS text[])) WITH ORDINALITY AS wanted (key, rank),
+    LATERAL (SELECT account_id FROM account_keys WHERE key = wanted.key ORDER BY account_id LIMIT 1) AS found
     ORDER BY rank
 """
 
@@ -48,6 +49,10 @@ def learnt_keys(contact: Contact) -> list[str]:
     """
     domain, name = work_domain(contact), company_key(contact.company or "")
     return [f"domain:{domain}", *([f"typed:{name}"] if name else [])] if domain else []
+
+
+def account_name(contact: Contact) -> str:
+    return contact.company or work_domain(contact) or contact.website or ""
 
 
 def add_account(transaction: Transaction, name: str, keys: list[str]) -> Account:

@@ -121,7 +121,7 @@ async def _matching(services: Services, person: str) -> list[UUID]:
     except ValueError:
         found = await find_people(services.database, email=person, source="", external_id=None)
     if not found:
-        raise NotFoundError(f"Nobody has the address {person}.")
+        raise NotFoundError(f"Nobody has the address {person}. `leadgate import` adds contacts and opt-outs.")
     return found
 
 

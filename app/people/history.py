@@ -6,13 +6,12 @@ from uuid import UUID
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import Select, or_, select
+from sqlalchemy import ARRAY, Select, Text, Uuid, any_, literal, or_, select
 
 from app.audit import log
 from app.audit.decision import Decision
 from app.errors import InvalidError
 from app.people.consent import addresses, hashed
-from app.people.lookup import records_by_key
 from app.people.merging import person_of
 from app.people.records import record_key
 from app.store import tables
@@ -20,6 +19,7 @@ from app.store.database import Database
 from pipeline.consent import Channel, ConsentEntry, standing
 from pipeline.lead import Consent, Contact
 from pipeline.normalising import email_address, mailbox
+from pipeline.normalising.text import storable
 
 T = TypeVar("T")
 
@@ -73,6 +73,7 @@ class History(Struct):
     ownership: list[Ownership]
     consent_ledger: list[LedgerEntry]
     decisions: list[Decision]
+    """The latest 200. The log has them all."""
 
 
 async def find_people(database: Database, *, email: str | None, source: str, external_id: str | None) -> list[UUID]:
@@ -83,8 +84,8 @@ async def find_people(database: Database, *, email: str | None, source: str, ext
         key = address and f"mailbox:{mailbox(address)}"
     if not key:
         raise InvalidError("Give a valid e-mail address, or an external id with its source.")
-    filed = await records_by_key(database, [key])
-    return list(dict.fromkeys(record.person_id for record in filed[key]))
+    filed = select(tables.records.c.person_id).join(tables.match_keys).where(tables.match_keys.c.key == storable(key))
+    return list((await database.run(filed.distinct().order_by("person_id"))).scalars())
 
 
 async def history(database: Database, record_id: UUID) -> History:
@@ -93,14 +94,14 @@ async def history(database: Database, record_id: UUID) -> History:
 
     person_id = await person_of(database, record_id)
     t = tables
-    theirs = select(t.records.c.id).filter_by(person_id=person_id)
     sourced = select(t.records, t.events.c.source).join(t.events).order_by(t.records.c.occurred_at, t.records.c.id)
     records = await rows(StoredRecord, sourced.where(t.records.c.person_id == person_id))
     own = {hashed(database.hash_key, address): address for record in records for address in addresses(record.contact)}
-    linked = or_(t.merges.c.record_id.in_(theirs), t.merges.c.into_id.in_(theirs))
-    ownership = await rows(Ownership, select(t.ownership).where(t.ownership.c.subject_id.in_(theirs)).order_by("id"))
-    entered = (await database.run(select(t.consent.c.id).where(t.consent.c.record_id.in_(theirs)))).scalars().all()
-    bearing = or_(t.consent.c.id.in_(entered), t.consent.c.address.in_(own))
+    theirs = any_(literal([record.id for record in records], ARRAY(Uuid)))
+    linked = or_(t.merges.c.record_id == theirs, t.merges.c.into_id == theirs)
+    owned = select(t.ownership).where(t.ownership.c.subject_id == theirs)
+    ownership = await rows(Ownership, owned.order_by("recorded_at"))
+    bearing = or_(t.consent.c.record_id == theirs, t.consent.c.address == any_(literal(list(own), ARRAY(Text))))
     ledger = await rows(LedgerEntry, select(t.consent).where(bearing).order_by("occurred_at", "id"))
     decided = await log.page(database, log.Filters(person_id=person_id), None, MOST_DECISIONS)
     latest = {field: value for record in records for field, value in msgspec.to_builtins(record.contact).items()}
@@ -112,7 +113,7 @@ async def history(database: Database, record_id: UUID) -> History:
         owner=ownership[-1].owner if ownership else None,
         consent={"email": _consent(ledger, "email"), "phone": _consent(ledger, "phone")},
         records=records,
-        merges=await rows(Merge, select(t.merges).where(linked).order_by("id")),
+        merges=await rows(Merge, select(t.merges).where(linked).order_by("merged_at")),
         ownership=ownership,
         consent_ledger=[msgspec.structs.replace(e, address=own.get(e.address, e.address)) for e in ledger],
         decisions=decided.items[::-1],

@@ -8,7 +8,7 @@ import msgspec
 from sqlalchemy import bindparam, select, update
 
 from app.errors import ConflictError, NotFoundError
-from app.people.lookup import recall
+from app.people.ledgers import recall
 from app.people.records import add_keys, add_merge, add_owner, keys_of
 from app.store.database import Database
 from app.store.tables import events, merges, records
@@ -24,19 +24,18 @@ async def person_of(store: Database | Transaction, record_id: UUID) -> UUID:
     return person_id
 
 
-async def join(transaction: Transaction, one: UUID, into: UUID, author: str) -> bool:
-    """Makes one person of two, unless they are one already. The second keeps their id and their owner."""
+async def join(transaction: Transaction, one: UUID, into: UUID, author: str) -> UUID | None:
+    """Makes one person of two, who has the id and the owner of the second. None if they are one already."""
     await transaction.lock_all_people()
     one, into = await person_of(transaction, one), await person_of(transaction, into)
     if one == into:
-        return False
-    survivor = (await recall(transaction, Contact(), into)).known.person
-    if survivor and survivor.owner:
-        add_owner(transaction, into, survivor.owner, author)  # The latest entry holds, and the other's may be later.
+        return None
+    if owner := (await recall(transaction, Contact(), into)).owner:
+        add_owner(transaction, into, owner, author)  # The latest entry holds, and the other's may be later.
     add_merge(transaction, one, into, 1.0, author)
     await transaction.run(update(records).filter_by(person_id=one).values(person_id=into))
     await transaction.flush()
-    return True
+    return into
 
 
 async def split(transaction: Transaction, merge_id: UUID, author: str) -> tuple[UUID, UUID]:

@@ -6,28 +6,21 @@ from typing import Annotated, Literal
 from uuid import UUID
 
 from msgspec import Meta, Struct
-from msgspec.structs import replace
-from sqlalchemy import ColumnElement, select
 
-from app.audit import log
-from app.audit.decision import Decision, Entry
+from app.audit.decision import Decision
 from app.errors import ConflictError, InvalidError
-from app.people.consent import add_consent, addresses, entries_for, hashed
+from app.people import leads
+from app.people.consent import add_consent, addresses, entries_for
 from app.people.history import History, history
-from app.people.merging import join, person_of, split
+from app.people.merging import join, split
+from app.people.owners import checked_owner
 from app.people.records import add_owner
-from app.review.service import checked_owner
-from app.routing.desk import DecidedLead
 from app.routing.service import Router
-from app.store.tables import decisions, leads, records
-from app.store.transaction import Transaction
 from pipeline.consent import Channel
-from pipeline.decide import decide
 from pipeline.lead import Contact
-from pipeline.normalising import email_address, phone_number
-from pipeline.policy import Policy
-from pipeline.review import Review, reviewed
-from pipeline.verdict import BuiltIn
+from pipeline.normalising import email_address, mailbox, phone_number
+from pipeline.normalising.text import storable
+from pipeline.review import Review
 
 CLOCK_SKEW = timedelta(minutes=5)
 Text = Annotated[str, Meta(min_length=1, max_length=2000)]
@@ -50,114 +43,85 @@ class ConsentChange(Struct, forbid_unknown_fields=True):
 
 async def merge(router: Router, person_id: UUID, into: UUID, author: str) -> History:
     async with router.database.transaction() as transaction:
-        if not await join(transaction, person_id, into, author):
-            raise ConflictError("These two are one person already.")
-        await _follow_person(transaction, into, router.policies.active, f"merged by {author}", author)
-    return await history(router.database, into)
+        survivor = await join(transaction, person_id, into, author)
+    if survivor is None:
+        raise ConflictError("These two are one person already.")
+    await leads.after_merge(router, survivor, author)
+    return await history(router.database, survivor)
 
 
 async def undo_merge(router: Router, merge_id: UUID, author: str) -> list[History]:
     """Returns the person who came off, then the one who stays."""
-    policy, why = router.policies.active, f"a merge was undone by {author}"
     async with router.database.transaction() as transaction:
-        came_off, stays = await split(transaction, merge_id, author)
-        # A lead that was decided as someone else took that person's owner and consent, so it is decided afresh.
-        as_someone_else = decisions.c.person_id != came_off
-        for earlier in await _current(transaction, records.c.person_id == came_off, as_someone_else):
-            if earlier.decision.rule != BuiltIn.REVIEWER or earlier.decision.action == "assign":
-                await _decide_again(transaction, earlier, policy, why, author)
-        await _follow_person(transaction, stays, policy, why, author)
-    return [await history(router.database, person_id) for person_id in (came_off, stays)]
+        both = await split(transaction, merge_id, author)
+    for person_id in both:
+        await leads.after_undo(router, person_id, author)
+    return [await history(router.database, person_id) for person_id in both]
 
 
 async def reassign(router: Router, person_id: UUID, change: Reassignment, author: str) -> History:
-    policy = router.policies.active
-    review = Review("assign", owner=(owner := checked_owner(change.owner, policy)), note=change.note)
-    account_id = (await history(router.database, person_id)).account_id if change.with_account else None
-    if change.with_account and not account_id:
+    owner = checked_owner(change.owner, router.policies.active)
+    person = await history(router.database, person_id)
+    if change.with_account and not person.account_id:
         raise ConflictError("This person is at no stored account. A named account is changed in the policy.")
     async with router.database.transaction() as transaction:
         await transaction.lock_all_people()
-        person_id = await person_of(transaction, person_id)
-        for subject_id in filter(None, (person_id, account_id)):
-            add_owner(transaction, subject_id, owner, author)
-        for earlier in await _current(transaction, records.c.person_id == person_id, leads.c.owner != owner):
-            desk = await DecidedLead.open(transaction, earlier)
-            if (verdict := decide(desk.facts, policy)).action != "block":
-                verdict = reviewed(review, desk.facts, policy, author)
-            await desk.record(verdict, policy, author)
-    return await history(router.database, person_id)
+        add_owner(transaction, person.id, owner, author)
+        if change.with_account and person.account_id:
+            add_owner(transaction, person.account_id, owner, author)
+    await leads.hand_over(
+        router, person.id, Review("assign", owner, note=change.note and storable(change.note)), author
+    )
+    return await history(router.database, person.id)
 
 
 async def record_consent(router: Router, person_id: UUID, change: ConsentChange, author: str) -> History:
+    at = _time_of(change)
+    person = await history(router.database, person_id)
+    async with router.database.transaction() as transaction:
+        await transaction.lock_all_people()
+        for record_id, contact in _contacts(person, change.address):
+            entries = entries_for(
+                transaction.hash_key, record_id, contact, change.kind, at, storable(change.source), change.channel
+            )
+            add_consent(transaction, record_id, entries, change.wording and storable(change.wording), author)
+    if change.kind == "opt_out":
+        await leads.after_opt_out(router, person.id, author)
+    return await history(router.database, person.id)
+
+
+def reroute(router: Router, owner: str, author: str) -> AsyncIterator[Decision]:
+    """Decides afresh each lead of an owner who has left, oldest first. On a rehearsal, it is the preview."""
+    address = email_address(owner)
+    if address is None or address not in router.policies.active.departed:
+        raise ConflictError(f"{owner} is not under departed: in the policy. Add them there first.")
+    return leads.route_afresh(router, address, author)
+
+
+def _time_of(change: ConsentChange) -> datetime:
     now = datetime.now(UTC)
     at = change.occurred_at or now
     at = at if at.tzinfo else at.replace(tzinfo=UTC)
     if at > now + CLOCK_SKEW:
         raise InvalidError("occurred_at lies in the future. Give the time at which the person said it.")
-    person = await history(router.database, person_id)
-    async with router.database.transaction() as transaction:
-        await transaction.lock_all_people()
-        for record_id, contact in _contacts(person, change, transaction.hash_key):
-            entries = entries_for(
-                transaction.hash_key, record_id, contact, change.kind, min(at, now), change.source, change.channel
-            )
-            add_consent(transaction, record_id, entries, change.wording, author)
-        if change.kind == "opt_out":
-            why = f"an opt-out was recorded by {author}"
-            await _follow_person(transaction, person.id, router.policies.active, why, author)
-    return await history(router.database, person.id)
+    return min(at, now)
 
 
-async def reroute(router: Router, owner: str, author: str) -> AsyncIterator[Decision]:
-    """Decides afresh each lead of an owner who has left, oldest first. On a rehearsal, it is the preview."""
-    policy, address = router.policies.active, email_address(owner)
-    if address not in policy.departed:
-        raise ConflictError(f"{owner} is not under departed: in the policy. Add them there first.")
-    theirs = select(leads.c.decision_id).filter_by(owner=address).order_by(leads.c.id)
-    for decision_id in (await router.database.run(theirs)).scalars().all():
-        try:
-            async with router.database.transaction() as transaction:
-                earlier = await log.entry(transaction, decision_id)
-                decision = await _decide_again(transaction, earlier, policy, f"re-routed by {author}", author)
-        except ConflictError:
-            continue  # Someone has settled it since the list was made.
-        yield decision
-
-
-def _contacts(person: History, change: ConsentChange, hash_key: bytes) -> list[tuple[UUID, Contact]]:
-    """Each set of addresses that the change is about, with the first record that gave it."""
-    first: dict[Contact, UUID] = {}
+def _contacts(person: History, address: str | None) -> list[tuple[UUID, Contact]]:
+    """Each set of addresses that a change is about, with the first record that gave it."""
+    if address is not None:
+        return [_contact_at(person, address)]
+    first: dict[object, tuple[UUID, Contact]] = {}
     for record in person.records:
-        first.setdefault(Contact(email=record.contact.email, phone=record.contact.phone), record.id)
-    if change.address is None:
-        return [(record_id, contact) for contact, record_id in first.items()]
-    wanted = email_address(change.address) or phone_number(change.address, person.contact.country) or ""
-    for contact, record_id in first.items():
-        if hashed(hash_key, wanted) in (hashed(hash_key, address) for address in addresses(contact)):
-            return [(record_id, Contact(email=wanted) if "@" in wanted else Contact(phone=wanted))]
+        first.setdefault(tuple(addresses(record.contact)) or record.id, (record.id, record.contact))
+    return list(first.values())
+
+
+def _contact_at(person: History, address: str) -> tuple[UUID, Contact]:
+    email, phone = email_address(address), phone_number(address, person.contact.country)
+    for record in person.records:
+        if email and record.contact.email and mailbox(email) == mailbox(record.contact.email):
+            return record.id, Contact(email=email)
+        if phone and phone == record.contact.phone:
+            return record.id, Contact(phone=phone)
     raise InvalidError(f"That is none of this person's addresses, which are: {', '.join(person.addresses)}.")
-
-
-async def _follow_person(transaction: Transaction, person_id: UUID, policy: Policy, why: str, author: str) -> None:
-    """Brings the leads that went ahead into line, where the person has since opted out or has another owner."""
-    person_id = await person_of(transaction, person_id)
-    for earlier in await _current(transaction, records.c.person_id == person_id, leads.c.owner.is_not(None)):
-        desk = await DecidedLead.open(transaction, earlier)
-        verdict, person = decide(desk.facts, policy), desk.facts.known.person
-        if verdict.opted_out or not person or person.owner != earlier.decision.owner:
-            await desk.record(replace(verdict, why=f"{why}; {verdict.why}"), policy, author)
-
-
-async def _decide_again(transaction: Transaction, earlier: Entry, policy: Policy, why: str, author: str) -> Decision:
-    desk = await DecidedLead.open(transaction, earlier)
-    verdict = decide(desk.facts, policy)
-    return await desk.record(replace(verdict, why=f"{why}; {verdict.why}"), policy, author)
-
-
-async def _current(transaction: Transaction, *conditions: ColumnElement[bool]) -> list[Entry]:
-    """The latest decision of each lead that meets the conditions, oldest lead first."""
-    await transaction.flush()
-    latest = select(decisions.c.id).join_from(leads, decisions).join(records, records.c.id == leads.c.id)
-    found = await transaction.run(latest.where(*conditions).order_by(leads.c.id))
-    return [await log.entry(transaction, decision_id) for decision_id in found.scalars().all()]

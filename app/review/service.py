@@ -7,14 +7,17 @@ from msgspec.structs import replace
 from app.audit import log
 from app.audit.decision import Decision, Entry
 from app.errors import ConflictError, InvalidError
-from app.people.consent import add_consent
+from app.people import leads
+from app.people.consent import add_consent, addresses, hashed
 from app.people.merging import join
+from app.people.owners import checked_owner
 from app.routing.desk import DecidedLead
 from app.routing.service import Router
-from app.store.transaction import Transaction
-from pipeline.normalising import email_address
+from pipeline.decide import decide
+from pipeline.normalising.text import storable
 from pipeline.policy import Policy
 from pipeline.policy.document import suggestion
+from pipeline.questions import CONTACT_ALLOWED
 from pipeline.review import Review, ReviewError, consent_changes, reviewed
 from pipeline.verdict import BuiltIn
 
@@ -24,29 +27,29 @@ async def answer(router: Router, decision_id: UUID, review: Review, reviewer: st
     policy = router.policies.active
     earlier = await log.entry(router.database, decision_id)
     review = _checked(review, earlier, policy)
-    facts, holds = earlier.details.facts, earlier.details.holds
-    answers = facts.answers
+    answers, duplicate = earlier.details.facts.answers, earlier.decision.duplicate
     if review.lets_through and answers.state != "answered":
         # A lead that a rule stopped has not been read, and may still ask to be left alone.
-        answers = await router.models.answer(facts.lead, policy.questions)
-    # Whoever lets a lead through has read it, so a model that fails holds it no longer.
-    waived = holds | {BuiltIn.MODEL_UNAVAILABLE.value} if review.lets_through else frozenset()
-    if review.action == "overturn":
-        waived = frozenset(row.id for row in policy.thresholds if row.id in holds and row.tests("contact_allowed"))
+        answers = await router.models.answer(earlier.details.facts.lead, policy.questions)
 
     async with router.database.transaction() as transaction:
-        if review.action == "merge":
-            await _merge(transaction, earlier, reviewer)
+        if review.action == "merge" and duplicate:
+            await join(transaction, earlier.decision.lead_id, duplicate.person_id, reviewer)
         desk = await DecidedLead.open(transaction, earlier)
+        desk.facts = replace(desk.facts, answers=answers)
         try:
-            changes = consent_changes(review, desk.facts, holds, reviewer)
-            known = replace(desk.facts.known, consent=(*desk.facts.known.consent, *changes))
-            desk.facts = replace(desk.facts, known=known, answers=answers, waived=facts.waived | waived)
+            _waive(desk, review, policy)
+            _change_consent(desk, review, reviewer)
             verdict = reviewed(review, desk.facts, policy, reviewer)
         except ReviewError as error:
             raise ConflictError(str(error)) from None
-        add_consent(transaction, earlier.decision.lead_id, changes, review.note, reviewer)
-        return await desk.record(verdict, policy, reviewer)
+        decision = await desk.record(verdict, policy, reviewer)
+
+    if review.action == "merge":
+        await leads.after_merge(router, decision.person_id, reviewer)
+    if review.action == "opt_out":
+        await leads.after_opt_out(router, decision.person_id, reviewer)
+    return decision
 
 
 def _checked(review: Review, earlier: Entry, policy: Policy) -> Review:
@@ -54,25 +57,36 @@ def _checked(review: Review, earlier: Entry, policy: Policy) -> Review:
         raise ConflictError('Nothing holds this lead. To give it to someone else, answer with "assign".')
     if review.action in ("merge", "separate") and not earlier.details.doubtful_duplicate:
         raise ConflictError("This lead is no doubtful duplicate. Merge people, or undo a merge, under /v1/people.")
-    if review.action == "overturn" and not review.note:
+    if review.action == "overturn" and not (review.note or "").strip():
         raise InvalidError('Overturning an opt-out needs a "note" that says why.')
     if (review.action == "assign") != bool(review.owner or review.team):
         raise InvalidError('"assign" needs an "owner" or a "team", and no other action takes one.')
     if review.team and review.team not in policy.teams:
         raise InvalidError(f'"{review.team}" is no team. {suggestion(review.team, policy.teams)}')
-    return replace(review, owner=checked_owner(review.owner, policy)) if review.owner else review
+    owner = checked_owner(review.owner, policy) if review.owner else None
+    return replace(review, owner=owner, note=review.note and storable(review.note))
 
 
-def checked_owner(text: str, policy: Policy) -> str:
-    """An owner need be in no team, as the owner of a named account need not."""
-    owner = email_address(text)
-    if owner is None:
-        raise InvalidError('"owner" must be an e-mail address.')
-    if owner in policy.departed:
-        raise InvalidError(f"{owner} has left: the policy lists them under departed.")
-    return owner
+def _waive(desk: DecidedLead, review: Review, policy: Policy) -> None:
+    """Waivers are stored with the facts, so the ruling holds whenever the lead is decided again."""
+    holds = desk.earlier.details.holds
+    if review.action == "overturn":
+        rows = frozenset(row.id for row in policy.thresholds if row.id in holds and row.tests(CONTACT_ALLOWED.name))
+    elif review.lets_through:
+        # Whoever lets a lead through has read it, so a model that fails holds it no longer.
+        rows = holds | {BuiltIn.MODEL_UNAVAILABLE.value}
+    else:
+        return
+    desk.facts = replace(desk.facts, waived=desk.facts.waived | rows)
+    if review.action == "assign" and (verdict := decide(desk.facts, policy)).action != "block":
+        desk.facts = replace(desk.facts, waived=desk.facts.waived | verdict.holds)
 
 
-async def _merge(transaction: Transaction, earlier: Entry, reviewer: str) -> None:
-    if duplicate := earlier.decision.duplicate:
-        await join(transaction, earlier.decision.lead_id, duplicate.person_id, reviewer)
+def _change_consent(desk: DecidedLead, review: Review, reviewer: str) -> None:
+    changes = consent_changes(review, desk.facts, desk.earlier.details.holds, reviewer)
+    if review.action != "overturn":
+        # A box speaks only for the addresses beside it. The merge that brought any other may be a mistake.
+        own = {hashed(desk.transaction.hash_key, address) for address in addresses(desk.facts.lead)}
+        changes = [change for change in changes if change.address in own]
+    add_consent(desk.transaction, desk.earlier.decision.lead_id, changes, review.note, reviewer)
+    desk.facts = replace(desk.facts, known=replace(desk.facts.known, consent=(*desk.facts.known.consent, *changes)))

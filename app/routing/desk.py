@@ -12,9 +12,10 @@ from app.audit.decision import Decision, Details, Entry
 from app.audit.log import add_decision
 from app.errors import ConflictError
 from app.jobs import queue
-from app.people.accounts import Account, add_account, learnt_keys, work_domain
+from app.people.accounts import Account, account_name, add_account, learnt_keys
 from app.people.consent import add_consent, addresses, consent_wording, entries_for
-from app.people.lookup import Recognition, recall, recognise
+from app.people.ledgers import Ledgers, recall
+from app.people.lookup import Recognition, recognise
 from app.people.records import add_owner, add_record, keys_of
 from app.routing.events import Event, add_event
 from app.routing.rotations import take_turn
@@ -23,6 +24,7 @@ from app.store.tables import leads, records
 from app.store.transaction import Transaction
 from models.matching import Matcher
 from pipeline.answers import Answers
+from pipeline.consent import ConsentEntry
 from pipeline.facts import Facts
 from pipeline.lead import Lead
 from pipeline.policy import Policy
@@ -68,19 +70,20 @@ class Desk(ABC):
     @abstractmethod
     def _note_consent(self, lead_id: UUID, verdict: Verdict, author: str) -> None: ...
 
-    def _add_opt_out(self, lead_id: UUID, verdict: Verdict, author: str) -> None:
+    def _opt_outs(self, lead_id: UUID, verdict: Verdict) -> list[ConsentEntry]:
+        if verdict.opts_out is None:
+            return []
         facts, read = self.facts, verdict.opts_out == "read"
         source = f"read from a message by way of {facts.source}" if read else f"stated by way of {facts.source}"
-        entries = entries_for(
+        return entries_for(
             self.transaction.hash_key, lead_id, facts.lead, "opt_out", facts.at, source, read_by_model=read
         )
-        add_consent(self.transaction, lead_id, entries, facts.lead.message, author)
 
     def _claim_account(self, owner: str, policy: Policy, author: str) -> None:
         """The first owner at a company gets the colleagues who follow."""
         lead = self.facts.lead
-        if self._account is None and (domain := work_domain(lead)):
-            self._account = add_account(self.transaction, lead.company or domain, learnt_keys(lead))
+        if self._account is None and (keys := learnt_keys(lead)):
+            self._account = add_account(self.transaction, account_name(lead), keys)
         if self._account and self._account.owner in (None, *policy.departed):
             add_owner(self.transaction, self._account.id, owner, author)
 
@@ -151,7 +154,7 @@ class NewLead(Desk):
     def _note_consent(self, lead_id: UUID, verdict: Verdict, author: str) -> None:
         facts = self.facts
         if verdict.opts_out:
-            self._add_opt_out(lead_id, verdict, author)
+            add_consent(self.transaction, lead_id, self._opt_outs(lead_id, verdict), facts.lead.message, author)
         elif facts.lead.consent == "granted":
             entries = entries_for(self.transaction.hash_key, lead_id, facts.lead, "ticked", facts.at, facts.source)
             add_consent(self.transaction, lead_id, entries, consent_wording(facts.lead), author)
@@ -160,17 +163,17 @@ class NewLead(Desk):
 class DecidedLead(Desk):
     """A lead that is decided again, on fresh facts."""
 
-    def __init__(self, transaction: Transaction, earlier: Entry, person_id: UUID, found: Recognition) -> None:
-        super().__init__(
-            transaction, replace(earlier.details.facts, known=found.known), earlier.details.input, found.account
-        )
-        self.earlier, self.supersedes, self._person_id = earlier, earlier.decision.id, person_id
+    def __init__(self, transaction: Transaction, earlier: Entry, person_id: UUID, ledgers: Ledgers) -> None:
+        self.earlier, self.supersedes, self.person = earlier, earlier.decision.id, ledgers.person(person_id)
+        is_first_record = person_id == earlier.decision.lead_id
+        known = replace(ledgers.known, person=self.person, matched_by=None if is_first_record else "merge")
+        facts = replace(earlier.details.facts, known=known)
+        super().__init__(transaction, facts, earlier.details.input, ledgers.account)
 
     @classmethod
     async def open(cls, transaction: Transaction, earlier: Entry) -> Self:
         """Refuses a decision that is no longer the lead's latest, so that two answers cannot both follow it."""
         lead, lead_id = earlier.details.facts.lead, earlier.decision.lead_id
-        await transaction.flush()  # It may follow another decision of the same transaction.
         await transaction.lock(f"lead:{lead_id}", *addresses(lead), *learnt_keys(lead))
         current = (
             select(leads.c.decision_id, records.c.person_id).join_from(leads, records).where(leads.c.id == lead_id)
@@ -178,20 +181,16 @@ class DecidedLead(Desk):
         decision_id, person_id = (await transaction.run(current)).one()
         if decision_id != earlier.decision.id:
             raise ConflictError(f"This decision has been superseded. The lead's latest is {decision_id}.")
-        found = await recall(transaction, lead, person_id)
-        known = replace(found.known, matched_by="merge" if person_id != lead_id else None)
-        return cls(transaction, earlier, person_id, found._replace(known=known))
+        return cls(transaction, earlier, person_id, await recall(transaction, lead, person_id))
 
     async def _file(self, verdict: Verdict) -> tuple[UUID, UUID]:
         lead_id = self.earlier.decision.lead_id
         if self._account:
             await self.transaction.flush()
             await self.transaction.run(update(records).filter_by(id=lead_id).values(account_id=self._account.id))
-        return lead_id, self._person_id
+        return lead_id, self.person.id
 
     def _note_consent(self, lead_id: UUID, verdict: Verdict, author: str) -> None:
         """Only a withdrawal that is news: one that the earlier decision did not record."""
-        known = self.facts.known
-        entries = known.consent + (known.person.consent if known.person else ())
-        if verdict.opts_out and not any(e.kind == "opt_out" and e.occurred_at == self.facts.at for e in entries):
-            self._add_opt_out(lead_id, verdict, author)
+        news = [entry for entry in self._opt_outs(lead_id, verdict) if entry not in self.person.consent]
+        add_consent(self.transaction, lead_id, news, self.facts.lead.message, author)
