@@ -13,13 +13,11 @@ from app.config import Config, read_config
 from app.deciders.jobs import shadow
 from app.deciders.service import Deciders
 from app.jobs import queue
-from app.llm.briefs import write_brief
-from app.llm.escalation import escalate
-from app.store.redis import SharedInRedis
-from models.remote import InProcess, Llm, RemoteDecider, Shared
 from app.jobs.worker import work
 from app.keys.limits import RateLimit
 from app.keys.service import Keys
+from app.llm.briefs import write_brief
+from app.llm.escalation import escalate
 from app.model.live import LiveModel
 from app.policy.files import PolicyFile, default_policy
 from app.policy.live import LivePolicy
@@ -28,6 +26,8 @@ from app.routing.jobs import read_again
 from app.routing.service import Router
 from app.settings import Settings
 from app.store.database import Database, open_database
+from app.store.redis import SharedInRedis
+from models.remote import InProcess, Llm, RemoteDecider, Shared
 from pipeline.normalising import host_and_parents, normalise
 
 REFRESH = 0.4
@@ -114,7 +114,9 @@ async def _assembled(
         deciders = Deciders(database, models, remote)
         await deciders.refresh()
         router = Router(database, policies, deciders, llm)
-        yield Services(database, policies, models, deciders, router, Keys(database), RateLimit(settings.rate_limit, shared))
+        yield Services(
+            database, policies, models, deciders, router, Keys(database), RateLimit(settings.rate_limit, shared)
+        )
 
 
 def _log_step(step: str) -> None:

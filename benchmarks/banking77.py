@@ -35,9 +35,8 @@ def main(data: Path, epochs: int) -> None:
         print(f"Trained in {(time.perf_counter() - started) / 60:.0f} minutes")
         report = subprocess.check_output([*leadgate, "eval", files / "test.csv", "--model", model, "--json", *common])
     [scored] = [one for one in json.loads(report)["questions"] if one["question"] == "category"]
-    print(
-        f"macro-F1 {scored['macro_f1']:.1%}, accuracy {scored['accuracy']['value']:.1%}, on {scored['labelled']} queries"
-    )
+    f1, accuracy = scored["macro_f1"], scored["accuracy"]["value"]
+    print(f"macro-F1 {f1:.1%}, accuracy {accuracy:.1%}, on {scored['labelled']} queries")
 
 
 if __name__ == "__main__":

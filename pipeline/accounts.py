@@ -3,6 +3,12 @@
 from pipeline.lead import Contact
 from pipeline.normalising import host_and_parents, is_free_mail
 
+# People give a profile there as their website.
+_PLATFORMS = frozenset(
+    {"behance.net", "etsy.com", "facebook.com", "github.com", "google.com", "instagram.com", "linkedin.com"}
+    | {"linktr.ee", "medium.com", "tiktok.com", "twitter.com", "x.com", "xing.com", "yelp.com", "youtube.com"}
+)
+
 
 def email_domains(contact: Contact) -> tuple[str, ...]:
     """The address's host and the domains above it."""
@@ -19,4 +25,6 @@ def without_free_mail(domains: tuple[str, ...]) -> tuple[str, ...]:
 
 def account_domains(contact: Contact) -> tuple[str, ...]:
     """The most telling first: the address before the website, a subdomain before its parent."""
-    return tuple(dict.fromkeys(without_free_mail(email_domains(contact)) + without_free_mail(website_domains(contact))))
+    website = without_free_mail(website_domains(contact))
+    own_website = website if _PLATFORMS.isdisjoint(website) else ()
+    return tuple(dict.fromkeys(without_free_mail(email_domains(contact)) + own_website))

@@ -16,6 +16,7 @@ class Background(NamedTuple):
     opt_outs: tuple[ConsentEntry, ...]
     """Those in force on the channel by which this lead would be answered, oldest first."""
     refuses_calls: bool
+    in_doubt: bool
 
     @classmethod
     def of(cls, facts: Facts, person: Person | None, policy: Policy) -> Self:
@@ -31,6 +32,7 @@ class Background(NamedTuple):
             consent=_consent(facts, entries),
             opt_outs=standing(entries, channel_of(facts.lead)).opt_outs,
             refuses_calls=bool(standing(entries, "phone").opt_outs),
+            in_doubt=bool(person and person.in_doubt),
         )
 
 

@@ -80,6 +80,11 @@ def _holds(case: Case) -> Iterator[Cause]:
         why = f"{why_opted_out(opt_outs)}, and has now ticked the box. Releasing the lead records an opt-in"
         yield Cause(Outcome("review"), BuiltIn.TICKED_AFTER_OPT_OUT, "rules", why, about_contact=True, is_opt_out=True)
 
+    if case.identity and case.background.in_doubt:
+        # Otherwise sending a held lead again would get past the owner and the opt-out of whoever it resembles.
+        why = "a reviewer has yet to say whether this person's first lead is a duplicate"
+        yield Cause(Outcome("review"), BuiltIn.PERSON_IN_DOUBT, "rules", why, about_contact=True)
+
     answers = case.facts.answers
     if answers.state == "failed" and case.facts.lead.message:
         why = "the model could not read the message"

@@ -18,6 +18,8 @@ class Person(Struct, frozen=True, kw_only=True, omit_defaults=True):
     id: UUID
     owner: str | None = None
     consent: tuple[ConsentEntry, ...] = ()
+    in_doubt: bool = False
+    """A reviewer has yet to say whether they are someone known from before."""
 
 
 class Candidate(Struct, frozen=True):

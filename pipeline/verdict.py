@@ -17,6 +17,7 @@ class BuiltIn(StrEnum):
     """The deciding rules that are no row of a policy."""
 
     EXACT_MATCH = "exact-match"
+    PERSON_IN_DOUBT = "person-in-doubt"
     OTHERWISE = "otherwise"
     OPTED_OUT = "opted-out"
     TICKED_AFTER_OPT_OUT = "opt-in-after-opt-out"

@@ -5,10 +5,10 @@ import json
 import shutil
 import subprocess
 import tempfile
+from contextlib import contextmanager
 from datetime import timedelta
 from pathlib import Path
 from types import SimpleNamespace
-from contextlib import contextmanager
 
 import pytest
 

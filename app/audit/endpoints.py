@@ -10,13 +10,13 @@ from msgspec import Struct
 
 from app.audit import log
 from app.audit.decision import Decision
-from app.errors import InvalidError, NotFoundError
 from app.audit.savings import Savings, savings
 from app.deciders.calls import LoggedCall, calls_for
-from app.llm.briefs import StoredBrief, brief_of
+from app.errors import InvalidError, NotFoundError
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
 from app.keys.guards import allow
+from app.llm.briefs import StoredBrief, brief_of
 from pipeline.normalising import email_address, moment
 from pipeline.verdict import Action, Stage
 

@@ -44,8 +44,10 @@ async def savings(
         else_="people",
     ).label("settler")
     leads = first.outerjoin(second, second.c.supersedes == first.c.id)
-    counted = select(settler, func.count()).select_from(leads).where(first.c.supersedes.is_(None), *in_period(first.c.id))
-    settled = dict.fromkeys(SETTLERS, 0) | {name: count for name, count in await database.run(counted.group_by(settler))}
+    counted = (
+        select(settler, func.count()).select_from(leads).where(first.c.supersedes.is_(None), *in_period(first.c.id))
+    )
+    settled = dict.fromkeys(SETTLERS, 0) | {row[0]: row[1] for row in await database.run(counted.group_by(settler))}
 
     paid = select(calls.c.purpose, func.sum(calls.c.cost), func.avg(calls.c.cost).filter(calls.c.cost > 0))
     costs = (await database.run(paid.where(*in_period(calls.c.id)).group_by(calls.c.purpose))).all()

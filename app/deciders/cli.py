@@ -71,7 +71,9 @@ async def calibrate(services: Services, file: Path, name: str, columns: dict[str
     if not versions:
         fail(f"{name} answered no lead: {next((call.error for _, call in attempts if call), 'there is none.')}")
     [(version, _count)] = versions.most_common(1)
-    of_version = [answers if answers.model_version == version else replace(answers, given={}) for answers, _ in attempts]
+    of_version = [
+        answers if answers.model_version == version else replace(answers, given={}) for answers, _ in attempts
+    ]
     if not (temperatures := fit_temperatures(examples, of_version)):
         fail("No question has enough labels to calibrate. Give a few hundred.")
     await services.deciders.keep_calibration(name, version, temperatures)

@@ -43,7 +43,9 @@ async def from_shadow_traffic(database: Database, policy: Policy, since: datetim
 def _outcome(latest: Entry, policy: Policy) -> dict[str, str]:
     """The live decider's likeliest answers, corrected by the LLM's picks and by a reviewer's ruling."""
     decision, facts = latest.decision, latest.details.facts
-    labels = {name: max(answer, key=answer.__getitem__) for name, answer in decision.probabilities.items()} | facts.picks
+    labels = {
+        name: max(answer, key=answer.__getitem__) for name, answer in decision.probabilities.items()
+    } | facts.picks
     if decision.stage == "human":
         if decision.action == "reject":
             labels[OWNER.name] = "not_sales"

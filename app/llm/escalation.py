@@ -34,7 +34,9 @@ async def escalate(router: Router, decision_id: UUID) -> None:
         await _settle(router, earlier, replace(_usage(error.call), error=str(error)), None)
     else:
         answer = replace(_usage(said.call), picks=said.picks, reason=said.reason, prompt_version=said.prompt_version)
-        call = replace(calls.answered("escalation", LLM, said.call), picks=said.picks, prompt_version=said.prompt_version)
+        call = replace(
+            calls.answered("escalation", LLM, said.call), picks=said.picks, prompt_version=said.prompt_version
+        )
         await _settle(router, earlier, answer, call)
 
 

@@ -37,6 +37,10 @@ async def after_undo(router: Router, person_id: UUID, author: str) -> None:
     await _follow(router, person_id, _is_stopped_freed_or_moves, f"a merge was undone by {author}", author)
 
 
+async def after_doubt(router: Router, person_id: UUID, author: str) -> None:
+    await _follow(router, person_id, _has_waited, f"{author} has settled who this is", author)
+
+
 async def hand_over(router: Router, person_id: UUID, assignment: Review, author: str) -> None:
     """Gives the leads that went ahead to a new owner."""
 
@@ -89,6 +93,10 @@ def _is_for_a_reviewer(desk: DecidedLead) -> bool:
     """A reviewer has stopped it, or has yet to say who it is."""
     decision, details = desk.earlier.decision, desk.earlier.details
     return details.doubtful_duplicate or (decision.rule == BuiltIn.REVIEWER and decision.action != "assign")
+
+
+def _has_waited(desk: DecidedLead, policy: Policy) -> bool:
+    return BuiltIn.PERSON_IN_DOUBT in desk.earlier.details.holds
 
 
 def _is_stopped(desk: DecidedLead, policy: Policy) -> bool:

@@ -31,6 +31,10 @@ _LEDGERS = text(f"""
             SELECT owner FROM their_records, LATERAL (SELECT * FROM ownership WHERE subject_id = key OFFSET 0) AS found
             ORDER BY recorded_at DESC LIMIT 1
         ),
+        'in_doubt', EXISTS (
+            SELECT FROM leads JOIN decision_details USING (decision_id)
+            WHERE id = :person_id AND held AND body ->> 'doubtful_duplicate' = 'true'
+        ),
         'of_person', ARRAY({_ENTRIES.format(keys="their_records", column="record_id")}),
         'of_addresses', ARRAY({_ENTRIES.format(keys="addresses", column="address")}),
         'accounts', ARRAY(SELECT account FROM ({ACCOUNTS_BY_KEY}) AS account)
@@ -40,6 +44,7 @@ _LEDGERS = text(f"""
 
 class Ledgers(msgspec.Struct):
     owner: str | None
+    in_doubt: bool
     of_person: tuple[ConsentEntry, ...]
     of_addresses: tuple[ConsentEntry, ...]
     accounts: list[Account]
@@ -54,7 +59,7 @@ class Ledgers(msgspec.Struct):
         return Known(consent=self.of_addresses, account_owner=self.account.owner if self.account else None)
 
     def person(self, person_id: UUID) -> Person:
-        return Person(id=person_id, owner=self.owner, consent=self.of_person)
+        return Person(id=person_id, owner=self.owner, consent=self.of_person, in_doubt=self.in_doubt)
 
 
 async def recall(transaction: Transaction, contact: Contact, person_id: UUID | None) -> Ledgers:

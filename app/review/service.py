@@ -27,28 +27,30 @@ async def answer(router: Router, decision_id: UUID, review: Review, reviewer: st
     policy = router.policies.active
     earlier = await log.entry(router.database, decision_id)
     review = _checked(review, earlier, policy)
-    answers, duplicate = earlier.details.facts.answers, earlier.decision.duplicate
+    answers, call, duplicate = earlier.details.facts.answers, None, earlier.decision.duplicate
     if review.lets_through and answers.state != "answered":
         # A lead that a rule stopped has not been read, and may still ask to be left alone.
-        answers = await router.models.answer(earlier.details.facts.lead, policy.questions)
+        answers, call = await router.deciders.consult(earlier.details.facts.lead, policy)
 
     async with router.database.transaction() as transaction:
         if review.action == "merge" and duplicate:
             await join(transaction, earlier.decision.lead_id, duplicate.person_id, reviewer)
         desk = await DecidedLead.open(transaction, earlier)
-        desk.facts = replace(desk.facts, answers=answers)
+        desk.learn(answers=answers)
         try:
             _waive(desk, review, policy)
             _change_consent(desk, review, reviewer)
             verdict = reviewed(review, desk.facts, policy, reviewer)
         except ReviewError as error:
             raise ConflictError(str(error)) from None
-        decision = await desk.record(verdict, policy, reviewer)
+        decision = await desk.record(verdict, policy, reviewer, call=call)
 
     if review.action == "merge":
         await leads.after_merge(router, decision.person_id, reviewer)
     if review.action == "opt_out":
         await leads.after_opt_out(router, decision.person_id, reviewer)
+    if earlier.details.doubtful_duplicate:
+        await leads.after_doubt(router, decision.person_id, reviewer)
     return decision
 
 
@@ -77,9 +79,9 @@ def _waive(desk: DecidedLead, review: Review, policy: Policy) -> None:
         rows = holds | {BuiltIn.MODEL_UNAVAILABLE.value}
     else:
         return
-    desk.facts = replace(desk.facts, waived=desk.facts.waived | rows)
+    desk.learn(waived=desk.facts.waived | rows)
     if review.action == "assign" and (verdict := decide(desk.facts, policy)).action != "block":
-        desk.facts = replace(desk.facts, waived=desk.facts.waived | verdict.holds)
+        desk.learn(waived=desk.facts.waived | verdict.holds)
 
 
 def _change_consent(desk: DecidedLead, review: Review, reviewer: str) -> None:
@@ -89,4 +91,4 @@ def _change_consent(desk: DecidedLead, review: Review, reviewer: str) -> None:
         own = {hashed(desk.transaction.hash_key, address) for address in addresses(desk.facts.lead)}
         changes = [change for change in changes if change.address in own]
     add_consent(desk.transaction, desk.earlier.decision.lead_id, changes, review.note, reviewer)
-    desk.facts = replace(desk.facts, known=replace(desk.facts.known, consent=(*desk.facts.known.consent, *changes)))
+    desk.learn(known=replace(desk.facts.known, consent=(*desk.facts.known.consent, *changes)))

@@ -1,6 +1,7 @@
 """A lead on the desk: locked, with all that is known of it, until its verdict is recorded."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Iterator
 from datetime import UTC, datetime
 from typing import Any, Self
 from uuid import UUID
@@ -8,8 +9,9 @@ from uuid import UUID
 from msgspec.structs import replace
 from sqlalchemy import select, update
 
-from app.audit.decision import Decision, Details, Entry
+from app.audit.decision import Decision, Details, Entry, LlmAnswer
 from app.audit.log import add_decision
+from app.deciders.calls import LoggedCall, add_call
 from app.errors import ConflictError
 from app.jobs import queue
 from app.people.accounts import Account, account_name, add_account, learnt_keys
@@ -41,7 +43,18 @@ class Desk(ABC):
         self.transaction, self.facts = transaction, facts
         self._sent, self._account = sent, account
 
-    async def record(self, verdict: Verdict, policy: Policy, reviewer: str | None = None) -> Decision:
+    def learn(self, **facts: Any) -> None:
+        self.facts = replace(self.facts, **facts)
+
+    async def record(
+        self,
+        verdict: Verdict,
+        policy: Policy,
+        reviewer: str | None = None,
+        *,
+        call: LoggedCall | None = None,
+        llm: LlmAnswer | None = None,
+    ) -> Decision:
         """Takes the turn, and adds the decision with all that follows from it to the transaction."""
         verdict = await take_turn(self.transaction, verdict, policy)
         author = reviewer or ROUTER
@@ -56,12 +69,24 @@ class Desk(ABC):
             add_owner(self.transaction, lead_id, owner, author)
         self._note_consent(lead_id, verdict, author)
 
-        decision = self._log(lead_id, person_id, verdict, policy, reviewer)
+        decision = self._log(lead_id, person_id, verdict, policy, reviewer, llm)
         held = verdict.action == "review" or verdict.doubtful_duplicate
         self.transaction.add(leads, id=lead_id, decision_id=decision.id, owner=owner, held=held)
-        if BuiltIn.MODEL_UNAVAILABLE in verdict.holds and not reviewer:
-            await queue.enqueue(self.transaction, queue.READ_AGAIN, decision.id)
+        if call:
+            add_call(self.transaction, decision.id, call)
+        for job in self._jobs(verdict, policy, reviewer):
+            await queue.enqueue(self.transaction, job, decision.id)
         return decision
+
+    def _jobs(self, verdict: Verdict, policy: Policy, reviewer: str | None) -> Iterator[str]:
+        if BuiltIn.MODEL_UNAVAILABLE in verdict.holds and not reviewer:
+            yield queue.READ_AGAIN
+        if verdict.action == "escalate":
+            yield queue.ESCALATE
+        if verdict.brief and self.facts.has_llm:
+            yield queue.BRIEF
+        if policy.shadow and not self.supersedes and self.facts.answers.state != "skipped":
+            yield queue.SHADOW
 
     @abstractmethod
     async def _file(self, verdict: Verdict) -> tuple[UUID, UUID]:
@@ -87,7 +112,15 @@ class Desk(ABC):
         if self._account and self._account.owner in (None, *policy.departed):
             add_owner(self.transaction, self._account.id, owner, author)
 
-    def _log(self, lead_id: UUID, person_id: UUID, verdict: Verdict, policy: Policy, reviewer: str | None) -> Decision:
+    def _log(
+        self,
+        lead_id: UUID,
+        person_id: UUID,
+        verdict: Verdict,
+        policy: Policy,
+        reviewer: str | None,
+        llm: LlmAnswer | None,
+    ) -> Decision:
         now = datetime.now(UTC)
         row = {
             "id": new_id(now),
@@ -116,6 +149,8 @@ class Desk(ABC):
             holds=verdict.holds,
             doubtful_duplicate=verdict.doubtful_duplicate,
             brief=verdict.brief,
+            doubts=verdict.doubts,
+            llm=llm,
         )
         return add_decision(self.transaction, row, details)
 
@@ -167,7 +202,7 @@ class DecidedLead(Desk):
         self.earlier, self.supersedes, self.person = earlier, earlier.decision.id, ledgers.person(person_id)
         is_first_record = person_id == earlier.decision.lead_id
         known = replace(ledgers.known, person=self.person, matched_by=None if is_first_record else "merge")
-        facts = replace(earlier.details.facts, known=known)
+        facts = replace(earlier.details.facts, known=known, escalation_is_over=True)
         super().__init__(transaction, facts, earlier.details.input, ledgers.account)
 
     @classmethod

@@ -11,11 +11,11 @@ from sqlalchemy.exc import IntegrityError
 from app.audit.decision import Decision
 from app.deciders.calls import LoggedCall
 from app.deciders.service import Deciders
-from models.remote import Llm
 from app.policy.live import LivePolicy
 from app.routing.desk import NewLead
 from app.routing.events import Event, earlier_answer
 from app.store.database import Database, is_passing
+from models.remote import Llm
 from pipeline.answers import SKIPPED, Answers
 from pipeline.decide import decide
 from pipeline.lead import Lead

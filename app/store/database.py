@@ -19,6 +19,8 @@ from app.store.transaction import Result, Transaction
 
 POOL_SIZE = 10
 MIGRATION_LOCK = 1
+# Plans are cached, and one that scans a table while it is small would go on scanning it when it has grown.
+_PLANNER = {"jit": "off", "enable_seqscan": "off"}
 # Classes of SQLSTATE: connection, transaction rolled back, out of resources, and shut down.
 _PASSING_STATES = ("08", "40", "53", "57")
 
@@ -69,7 +71,7 @@ async def open_database(url: str) -> AsyncIterator[Database]:
     url = url.replace("postgresql+asyncpg:", "postgresql:", 1)
     engine = create_async_engine(
         "postgresql+asyncpg://",
-        async_creator=partial(asyncpg.connect, url, timeout=5, server_settings={"jit": "off"}),
+        async_creator=partial(asyncpg.connect, url, timeout=5, server_settings=_PLANNER),
         pool_size=POOL_SIZE,
         max_overflow=0,
         pool_timeout=10,

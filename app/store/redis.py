@@ -24,8 +24,9 @@ class SharedInRedis:
     """While Redis is down, each process counts and caches for itself."""
 
     def __init__(self, url: str) -> None:
-        timeouts = {"socket_timeout": PATIENCE, "socket_connect_timeout": PATIENCE}
-        self._redis = Redis.from_url(url, retry=Retry(NoBackoff(), 1), **timeouts)
+        self._redis = Redis.from_url(
+            url, retry=Retry(NoBackoff(), 1), socket_timeout=PATIENCE, socket_connect_timeout=PATIENCE
+        )
         self._own = InProcess()
         self._back_at = 0.0
 

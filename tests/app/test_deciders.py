@@ -97,9 +97,19 @@ def test_compare_puts_deciders_and_the_llm_side_by_side(configured, clef, tmp_pa
         broken.fails(400)
         deciders = {"clef": clef.entry(timeout=30), "broken": broken.entry(timeout=30)}
         with configured(deciders=deciders, llm=llm.entry(input_price=1)) as leadgate:
-            compared = {one["name"]: one for one in json.loads(leadgate.run("model", "compare", labels, "--json").out)["deciders"]}
-            assert {name: one["errors"] for name, one in compared.items()} == {"local": 0, "clef": 0, "broken": 2, "llm": 0}
-            approved = {name: one["report"]["policy"]["opt_outs_approved"]["share"]["count"] for name, one in compared.items()}
+            compared = {
+                one["name"]: one
+                for one in json.loads(leadgate.run("model", "compare", labels, "--json").out)["deciders"]
+            }
+            assert {name: one["errors"] for name, one in compared.items()} == {
+                "local": 0,
+                "clef": 0,
+                "broken": 2,
+                "llm": 0,
+            }
+            approved = {
+                name: one["report"]["policy"]["opt_outs_approved"]["share"]["count"] for name, one in compared.items()
+            }
             assert approved == {"local": 0, "clef": 1, "broken": 0, "llm": 1}
             assert compared["llm"]["cost_per_1000"] == pytest.approx(0.4)
             assert 0 < compared["clef"]["p50_ms"] <= compared["clef"]["p95_ms"]
@@ -125,7 +135,9 @@ def test_a_decider_that_is_too_sure_is_calibrated_on_labels(configured, clef, tm
 def test_the_deciders_and_the_llm_of_the_example_config_load(tmp_path, monkeypatch):
     for variable in ("CF_ACCOUNT", "CF_TOKEN", "LLM_KEY"):
         monkeypatch.setenv(variable, f"the{variable[:2]}")
-    (tmp_path / "config.yaml").write_text((SHARED / "reference/config-example.yaml").read_text().partition("\nsources:")[0])
+    (tmp_path / "config.yaml").write_text(
+        (SHARED / "reference/config-example.yaml").read_text().partition("\nsources:")[0]
+    )
     config = read_config(tmp_path / "config.yaml")
     assert (list(config.deciders), config.llm.key, config.llm.daily_calls) == (["strands", "clef"], "theLL", 2000)
 
@@ -133,7 +145,10 @@ def test_the_deciders_and_the_llm_of_the_example_config_load(tmp_path, monkeypat
 @pytest.mark.parametrize(
     ("text", "error"),
     [
-        ('llm: {type: openai, model: m, key: "${NO_SUCH_KEY}"}', "2: llm: the environment variable NO_SUCH_KEY is not set"),
+        (
+            'llm: {type: openai, model: m, key: "${NO_SUCH_KEY}"}',
+            "2: llm: the environment variable NO_SUCH_KEY is not set",
+        ),
         ("llm: {type: openai, model: m}", "needs a key"),
         ("deciders: {a: {type: systemone, key: hush, timout: 3}}", "unknown field `timout`"),
         ("deciders: {local: {type: systemone}}", '"local" is taken'),

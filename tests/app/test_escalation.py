@@ -58,7 +58,12 @@ def test_an_unsure_lead_is_escalated_at_once_and_settled_by_the_llms_pick(start,
         llm.wait_for()
         llm.recovers()
         second = outcome(leadgate, first)
-        assert (second.action, second.stage, second.rule, second.owner) == ("assign", "llm", "partner", "gus@seller.example")
+        assert (second.action, second.stage, second.rule, second.owner) == (
+            "assign",
+            "llm",
+            "partner",
+            "gus@seller.example",
+        )
         assert second.probabilities == first.probabilities
         assert (second.llm["picks"], second.llm["input_tokens"]) == ({"owner": "partner"}, 400)
         assert second.llm["cost"] == pytest.approx((400 * 1 + 50 * 4) / 1e6)
@@ -118,7 +123,10 @@ def test_a_person_who_acts_while_the_llm_thinks_has_the_last_word(start, llm):
         by_hand = leadgate.review(first, "assign", owner="bo@seller.example")
         llm.recovers()
         assert outcome(leadgate, first) == by_hand
-        assert (leadgate.calls(first)[-1].outcome, leadgate.calls(first)[-1].picks) == ("superseded", {"owner": "partner"})
+        assert (leadgate.calls(first)[-1].outcome, leadgate.calls(first)[-1].picks) == (
+            "superseded",
+            {"owner": "partner"},
+        )
 
 
 def test_an_opt_out_or_a_new_owner_that_comes_meanwhile_beats_the_pick(start, llm):

@@ -2,11 +2,6 @@
 
 import asyncio
 import re
-import shutil
-import subprocess
-import tempfile
-from pathlib import Path
-from types import SimpleNamespace
 from uuid import uuid4
 
 import pytest

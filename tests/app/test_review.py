@@ -69,6 +69,15 @@ def test_a_doubtful_duplicate_that_is_someone_else_goes_its_own_way(leadgate):
     assert person(leadgate, eva)["merges"] == []
 
 
+@pytest.mark.parametrize(("ruling", "action"), [("merge", "block"), ("separate", "merge")])
+def test_sending_a_doubtful_duplicate_again_does_not_get_it_past_the_reviewer(leadgate, ruling, action):
+    leadgate.send(**EVA_AT_WORK, consent="withdrawn")
+    first, again = (leadgate.send(**EVA_PERHAPS, email="e7@torvald-group.example") for _ in range(2))
+    assert (first.rule, again.rule, again.contact) == ("maybe-duplicate", "person-in-doubt", "review")
+    leadgate.review(first, ruling)
+    assert latest(leadgate, again).action == action
+
+
 def test_merging_a_doubtful_opt_out_stops_the_leads_of_the_person_it_joins(leadgate):
     eva, perhaps = leadgate.send(**EVA_AT_WORK), leadgate.send(**EVA_PERHAPS, message=STOP)
     assert leadgate.review(perhaps, "merge").action == "block"
