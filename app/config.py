@@ -9,6 +9,9 @@ import msgspec
 from msgspec import Struct
 
 from app.files.encoding import open_text
+from app.sinks.vendors import SinkSettings
+from app.sources.source import CrmSource
+from app.sources.vendors import SourceSettings
 from models.remote import DeciderSettings, LlmSettings
 from pipeline.answers import LOCAL
 from pipeline.policy.document import Value, load
@@ -17,11 +20,17 @@ LLM = "llm"
 """The name under which the LLM appears beside the deciders."""
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
+_BUILT_IN_SOURCES = ("api", "file", "import")
+_ON_MODELS, _ON_CONNECTIONS = "docs/deciders.md", "docs/connections/"
 
 
 class Config(Struct, frozen=True):
     deciders: dict[str, DeciderSettings] = {}
     llm: LlmSettings | None = None
+    sources: dict[str, SourceSettings] = {}
+    sinks: dict[str, SinkSettings] = {}
+    listen_only: bool = False
 
 
 def read_config(path: Path | None) -> Config:
@@ -29,27 +38,61 @@ def read_config(path: Path | None) -> Config:
     if path is None:
         return Config()
     with open_text(path) as file:
-        top = load(file.read(), str(path)).keys(required=("version",), optional=("deciders", LLM))
+        top = load(file.read(), str(path)).keys(required=("version",), optional=Config.__struct_fields__)
     top["version"].one_of(["1"], "version that this Leadgate reads")
+    top = {key: section for key, section in top.items() if not section.is_empty}
     deciders = {}
     for key, value in top["deciders"].pairs() if "deciders" in top else ():
         if key.text() in (LOCAL, LLM):
             raise key.error(f'the name "{key.text()}" is taken. Choose another.')
-        deciders[key.text()] = _settings(value.called(f'decider "{key.text()}"'), DeciderSettings)
-    has_llm = LLM in top and not top[LLM].is_empty
-    return Config(deciders, _settings(top[LLM].called(LLM), LlmSettings) if has_llm else None)
+        deciders[key.text()] = _settings(value.called(f'decider "{key.text()}"'), DeciderSettings, _ON_MODELS)
+    config = Config(
+        deciders,
+        _settings(top[LLM].called(LLM), LlmSettings, _ON_MODELS) if LLM in top else None,
+        _connections(top.get("sources"), "source", SourceSettings),
+        _connections(top.get("sinks"), "sink", SinkSettings),
+        "listen_only" in top and top["listen_only"].flag(),
+    )
+    for key, _ in top["sources"].pairs() if "sources" in top else ():
+        _check_its_sink(key, config)
+    return config
 
 
-def _settings(section: Value, kind: Any) -> Any:
-    given = {
-        key.text(): [_expanded(item) for item in value.items()] if value.is_list else _expanded(value)
-        for key, value in section.pairs()
-        if not value.is_empty
-    }
+def _connections(section: Value | None, noun: str, kind: Any) -> dict[str, Any]:
+    connections = {}
+    for key, value in section.pairs() if section else ():
+        name = key.text()
+        if name in _BUILT_IN_SOURCES and noun == "source":
+            raise key.error(f'the name "{name}" is taken. Choose another.')
+        if not _NAME.fullmatch(name):
+            raise key.error(f"a {noun}'s name takes up to 64 letters, digits, - and _.")
+        connections[name] = _settings(value.called(f'{noun} "{name}"'), kind, _ON_CONNECTIONS)
+    return connections
+
+
+def _check_its_sink(key: Value, config: Config) -> None:
+    """Their common name is what tells a CRM's source that a change is its sink's doing."""
+    name, source = key.text(), config.sources[key.text()]
+    if not isinstance(source, CrmSource):
+        return
+    its_kind = {other for other, sink in config.sinks.items() if sink.type == source.SINK}
+    if name not in its_kind and (source.NEEDS_SINK or name in config.sinks or its_kind - config.sources.keys()):
+        needed = f'a sink of type {source.SINK} that is also named "{name}"'
+        raise key.error(f'source "{name}" needs {needed}. The source and the sink of one CRM account share a name.')
+
+
+def _settings(section: Value, kind: Any, page: str) -> Any:
+    given = {key.text(): _plain(value) for key, value in section.pairs() if not value.is_empty}
     try:
         return msgspec.convert(given, kind, strict=False)
     except msgspec.ValidationError as error:
-        raise section.error(f"{str(error).replace('$.', '')}. docs/deciders.md lists the settings.") from None
+        raise section.error(f"{str(error).replace('$.', '')}. {page} lists the settings.") from None
+
+
+def _plain(value: Value) -> object:
+    if value.is_list:
+        return [_expanded(item) for item in value.items()]
+    return _expanded(value) if value.is_text else {key.text(): _expanded(item) for key, item in value.pairs()}
 
 
 def _expanded(value: Value) -> str:

@@ -5,12 +5,24 @@ class RefusedError(Exception):
     status = 400
 
 
+class UnauthorisedError(RefusedError):
+    status = 401
+
+
 class NotFoundError(RefusedError):
     status = 404
 
 
 class ConflictError(RefusedError):
     status = 409
+
+
+class TooLargeError(RefusedError):
+    status = 413
+
+
+class UnsupportedError(RefusedError):
+    status = 415
 
 
 class InvalidError(RefusedError):

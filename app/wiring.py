@@ -10,10 +10,11 @@ import httpx
 import structlog
 
 from app.config import Config, read_config
+from app.connections.service import Connections
 from app.deciders.jobs import shadow
 from app.deciders.service import Deciders
 from app.jobs import queue
-from app.jobs.worker import work
+from app.jobs.worker import Handler, work
 from app.keys.limits import RateLimit
 from app.keys.service import Keys
 from app.llm.briefs import write_brief
@@ -25,6 +26,9 @@ from app.policy.versions import last_file
 from app.routing.jobs import read_again
 from app.routing.service import Router
 from app.settings import Settings
+from app.sinks.jobs import deliver
+from app.sinks.outbox import Outbox
+from app.sources.jobs import receive
 from app.store.database import Database, open_database
 from app.store.redis import SharedInRedis
 from models.remote import InProcess, Llm, RemoteDecider, Shared
@@ -48,6 +52,7 @@ class Services:
     router: Router
     keys: Keys
     rate_limit: RateLimit
+    connections: Connections
 
 
 @asynccontextmanager
@@ -74,7 +79,7 @@ async def running_services(settings: Settings) -> AsyncIterator[Services]:
             await asyncio.gather(policies.start(), services.models.refresh(), asyncio.to_thread(_load_tables))
             chores = [_forever(part.refresh) for part in (policies, services.models, services.deciders)]
             if settings.jobs:
-                chores.append(work(database.url, {name: partial(job, services.router) for name, job in JOBS.items()}))
+                chores.append(work(database.url, _handlers(services)))
             tasks = [asyncio.create_task(chore) for chore in chores]
             try:
                 yield services
@@ -106,17 +111,25 @@ async def _assembled(
         if settings.redis_url:
             shared = await stack.enter_async_context(aclosing(SharedInRedis(settings.redis_url)))
         remote, llm = {}, None
-        if config.deciders or config.llm:
+        connections = Connections({}, {}, Outbox({}))
+        if config.deciders or config.llm or config.sources or config.sinks:
             client = await stack.enter_async_context(httpx.AsyncClient())
             remote = {name: RemoteDecider(name, one, client, shared) for name, one in config.deciders.items()}
             llm = Llm(config.llm, client, shared) if config.llm else None
+            connections = Connections.of(config, client, shared)
         models = LiveModel(database, say)
         deciders = Deciders(database, models, remote)
         await deciders.refresh()
-        router = Router(database, policies, deciders, llm)
-        yield Services(
-            database, policies, models, deciders, router, Keys(database), RateLimit(settings.rate_limit, shared)
-        )
+        router = Router(database, policies, deciders, llm, connections.outbox)
+        rate_limit = RateLimit(settings.rate_limit, shared)
+        yield Services(database, policies, models, deciders, router, Keys(database), rate_limit, connections)
+
+
+def _handlers(services: Services) -> dict[str, Handler]:
+    router, connections = services.router, services.connections
+    handlers: dict[str, Handler] = {name: partial(job, router) for name, job in JOBS.items()}
+    handlers |= {queue.receive(name): partial(receive, router, connections) for name in connections.sources}
+    return handlers | {queue.deliver(name): partial(deliver, router, connections) for name in router.outbox.actions}
 
 
 def _log_step(step: str) -> None:

@@ -7,6 +7,7 @@ import subprocess
 import tempfile
 from contextlib import contextmanager
 from datetime import timedelta
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -81,15 +82,34 @@ def redis():
 @pytest.fixture
 def configured(database_url, tmp_path, preloaded, monkeypatch):
     """Starts a service with these sections of a --config file, and these further lines of policy."""
-    monkeypatch.setattr("app.jobs.worker.POLL", timedelta(milliseconds=50))
-    monkeypatch.setattr("app.deciders.retrying.FIRST_WAIT", 0)
+    _hurry(monkeypatch)
+    return partial(_configured, database_url, tmp_path)
 
-    def start(policy="", redis_url=None, **sections):
-        (tmp_path / "config.yaml").write_text(json.dumps({"version": 1, **sections}))
-        (tmp_path / "policy.yaml").write_text(f"{EXAMPLE_POLICY}\n{policy}")
-        return Leadgate(database_url, tmp_path, config=tmp_path / "config.yaml", redis_url=redis_url)
+
+@pytest.fixture(scope="module")
+def shared_configured(postgres, tmp_path_factory, starter):
+    """Like `configured`, for a service that many tests share."""
+
+    @contextmanager
+    def start(**sections):
+        with _copy_of(postgres) as url, pytest.MonkeyPatch.context() as monkeypatch:
+            monkeypatch.setattr(LiveModel, "_load", _loader_of(starter))
+            _hurry(monkeypatch)
+            with _configured(url, tmp_path_factory.mktemp("leadgate"), **sections) as service:
+                yield service
 
     return start
+
+
+def _configured(database_url, folder, policy="", redis_url=None, **sections):
+    (folder / "config.yaml").write_text(json.dumps({"version": 1, **sections}))
+    (folder / "policy.yaml").write_text(f"{EXAMPLE_POLICY}\n{policy}")
+    return Leadgate(database_url, folder, config=folder / "config.yaml", redis_url=redis_url)
+
+
+def _hurry(monkeypatch):
+    monkeypatch.setattr("app.jobs.worker.POLL", timedelta(milliseconds=50))
+    monkeypatch.setattr("app.deciders.retrying.FIRST_WAIT", 0)
 
 
 @contextmanager

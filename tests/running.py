@@ -7,6 +7,7 @@ import threading
 import time
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
+from datetime import timedelta
 from io import BytesIO, StringIO, TextIOWrapper
 from pathlib import Path
 from types import SimpleNamespace
@@ -152,6 +153,31 @@ class Leadgate:
 
     def finish_jobs(self):
         eventually(lambda: not self.count("pgqueuer"))
+
+    def skip_waits(self):
+        """Like `finish_jobs`, but a job that waits for its next try has it at once."""
+        eventually(lambda: not self.sql("UPDATE pgqueuer SET execute_after = now() RETURNING id"))
+
+    def let_pass(self, **time):
+        """For events, deliveries and their jobs, it is now so much later."""
+        for table, column in (("events", "received_at"), ("deliveries", "queued_at"), ("pgqueuer", "execute_after")):
+            self.sql(f"UPDATE {table} SET {column} = {column} - $1::interval", timedelta(**time))
+
+    def forget_leads(self):
+        """Leaves a shared service as it started, in a fraction of the time that a new one takes."""
+        self.skip_waits()
+        kept = ("alembic", "api_keys", "model_", "pgqueuer", "policy_", "secrets")
+        emptied = "; ".join(f"DELETE FROM {table}" for table in self._tables("%") if not table.startswith(kept))
+        self.sql(f"DO $$ BEGIN SET LOCAL session_replication_role = replica; {emptied}; END $$")
+
+    def dump(self, *patterns):
+        """As text, every table or those whose names are LIKE these."""
+        rows = " UNION ALL ".join(f"SELECT t::text FROM {table} t" for table in self._tables(*patterns or "%"))
+        return str(self.sql(rows))
+
+    def _tables(self, *patterns):
+        named = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename LIKE ANY ($1)"
+        return [table for (table,) in self.sql(named, patterns)]
 
     def count(self, table):
         return self.sql(f"SELECT count(*) FROM {table}")[0][0]

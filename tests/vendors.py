@@ -37,6 +37,7 @@ class Request:
     body: dict = field(default_factory=dict)
     lead: dict | None = None
     """The lead's fields, wherever this vendor's format has them."""
+    method: str = "POST"
 
 
 @dataclass
@@ -174,8 +175,9 @@ class Vendor:
 class _Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         vendor = self.server.vendor
-        text = self.rfile.read(int(self.headers["content-length"])).decode()
-        response = vendor.handle(Request(self.path, {k.lower(): v for k, v in self.headers.items()}, text))
+        text = self.rfile.read(int(self.headers.get("content-length", 0))).decode()
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        response = vendor.handle(Request(self.path, headers, text, method=self.command))
         if response is None:
             return
         content = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
@@ -186,6 +188,12 @@ class _Handler(BaseHTTPRequestHandler):
                 self.send_header(name, str(value))
             self.end_headers()
             self.wfile.write(content)
+
+    def do_GET(self):
+        self.do_POST()
+
+    def do_PATCH(self):
+        self.do_POST()
 
     def log_message(self, *_):
         pass

@@ -8,6 +8,7 @@ import click
 from app.audit.cli import audit
 from app.cli.signals import unwind_on_signals
 from app.cli.terminal import fail
+from app.connections.cli import connections
 from app.errors import RefusedError
 from app.files import UnreadableFileError
 from app.http.cli import serve
@@ -19,6 +20,8 @@ from app.model.cli import model
 from app.people.cli import people
 from app.policy.cli import policy
 from app.routing.cli import route
+from app.sinks.cli import deliveries
+from app.sources.cli import events
 from app.store.database import is_passing
 from app.store.embedded import EmbeddedPostgresError
 from models.labels import LabelError
@@ -28,7 +31,9 @@ from pipeline.policy import PolicyError
 _EXPLAINED = (RefusedError, PolicyError, UnreadableFileError, LabelError, ModelUnavailableError, EmbeddedPostgresError)
 
 
-@click.group(commands=[serve, route, import_, people, policy, model, audit, keys, worker])
+@click.group(
+    commands=[serve, route, import_, people, policy, model, audit, connections, events, deliveries, keys, worker]
+)
 @click.version_option(package_name="leadgate")
 def leadgate() -> None:
     """Decides what happens to each inbound sales lead, and logs why."""

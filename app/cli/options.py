@@ -39,6 +39,7 @@ map_option = option(
     "--map", "columns", multiple=True, callback=pairs, metavar="HEADER=FIELD", help="Read a column as another field."
 )
 json_option = option("--json", "as_json", is_flag=True, help="Print JSON.")
+limit_option = option("--limit", default=50, type=click.IntRange(min=1), help="How many to list.")
 dry_run_option = option("--dry-run", is_flag=True, help="Show what would happen, and store nothing.")
 
 
@@ -64,7 +65,7 @@ def store_options(command: Command) -> Command:
     folder = click.Path(file_okay=False, path_type=Path)
     for add in (
         option("--policy", type=click.Path(dir_okay=False, path_type=Path), help="The policy file."),
-        option("--config", type=FILE, help="The connections to remote deciders and an LLM."),
+        option("--config", type=FILE, help="The connections: sources, sinks, remote deciders and an LLM."),
         option("--redis-url", callback=_redis_url, help="A Redis through which replicas share limits and caches."),
         option("--data-dir", type=folder, default=DEFAULT_DATA_DIR, help="Where the embedded database is kept."),
         option("--database-url", help="A PostgreSQL to use in place of the embedded one."),

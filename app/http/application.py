@@ -8,6 +8,7 @@ from litestar.exceptions import HTTPException
 from litestar.plugins.prometheus import PrometheusConfig
 
 from app.audit import endpoints as audit
+from app.connections import endpoints as connections
 from app.http import docs, health
 from app.http.bodies import LARGEST_BODY
 from app.http.injection import DEPENDENCIES
@@ -19,6 +20,8 @@ from app.policy import endpoints as policy
 from app.review import endpoints as review
 from app.routing import endpoints as routing
 from app.settings import Settings
+from app.sinks import endpoints as sinks
+from app.sources import endpoints as sources
 from app.wiring import running_services
 
 
@@ -30,6 +33,7 @@ def create_app(settings: Settings) -> RequestLog:
 
     configure_logs()
     features = [routing.routes, audit.routes, review.routes, people.routes, policy.routes]
+    features += [sources.routes, sinks.routes, connections.routes]
     app = Litestar(
         [*features, health.routes, docs.home, docs.assets()],
         lifespan=[lifespan],

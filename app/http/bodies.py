@@ -1,38 +1,35 @@
-"""Reads the fields of a lead from a request."""
+"""Reads JSON or a form from the bytes of a request."""
 
 import json
+from collections.abc import Mapping
+from io import BytesIO
 from typing import Any
 from urllib.parse import parse_qsl
 
 import msgspec
-from litestar import Request
-from litestar.datastructures import UploadFile
-from litestar.exceptions import ClientException, HTTPException
+from multipart import MultipartParser, parse_options_header
 
-from app.errors import InvalidError
+from app.errors import InvalidError, RefusedError, UnsupportedError
 from pipeline.normalising import DEEPEST_NESTING, field_name, storable_fields
 
 LARGEST_BODY = 1024 * 1024
 MOST_FIELDS = 1000
 
 
-async def lead_fields(request: Request[Any, Any, Any]) -> dict[str, Any]:
-    if request.headers.get("content-encoding", "identity").lower() != "identity":
-        raise HTTPException("The body is compressed. Send it without a Content-Encoding.", status_code=415)
-    kind, parameters = request.content_type
-    kind = kind.lower()
-    if kind == "multipart/form-data":
-        parts = (await request.form()).multi_items()
-        return _checked(_from_form([(k, v.filename if isinstance(v, UploadFile) else v) for k, v in parts]))
-    body = await request.body()
+def decoded(headers: Mapping[str, str], body: bytes) -> object:
+    if headers.get("content-encoding", "identity").lower() != "identity":
+        raise UnsupportedError("The body is compressed. Send it without a Content-Encoding.")
     if not body.strip():
-        raise ClientException("The body is empty. Send the lead as a JSON object or as a form.")
+        raise RefusedError("The body is empty. Send the lead as a JSON object or as a form.")
+    kind, parameters = parse_options_header(headers.get("content-type", ""))
+    if kind == "multipart/form-data":
+        return _from_form(_parts(body, parameters.get("boundary", "")))
     # curl calls whatever it posts a form, unless it is told otherwise.
     if kind.endswith("json") or body.lstrip().startswith((b"{", b"[")):
-        return _checked(_from_json(body, parameters.get("charset")))
+        return _from_json(body, parameters.get("charset"))
     if kind == "application/x-www-form-urlencoded":
-        return _checked(_from_form(_form_pairs(body)))
-    raise HTTPException("Send the lead as application/json or as a form.", status_code=415)
+        return _from_form(_form_pairs(body))
+    raise UnsupportedError("Send the lead as application/json or as a form.")
 
 
 def _from_json(body: bytes, charset: str | None) -> object:
@@ -46,9 +43,9 @@ def _from_json(body: bytes, charset: str | None) -> object:
     except RecursionError:
         raise InvalidError(f"The JSON is nested more than {DEEPEST_NESTING} levels deep.") from None
     except (UnicodeError, LookupError):
-        raise ClientException("The body is not valid UTF-8. Convert it, or name its charset in Content-Type.") from None
+        raise RefusedError("The body is not valid UTF-8. Convert it, or name its charset in Content-Type.") from None
     except ValueError as error:
-        raise ClientException(f"The body is not valid JSON: {error}.") from None
+        raise RefusedError(f"The body is not valid JSON: {error}.") from None
 
 
 def _number_or_digits(digits: str) -> int | str:
@@ -60,11 +57,22 @@ def _number_or_digits(digits: str) -> int | str:
 
 def _form_pairs(body: bytes) -> list[tuple[str, str]]:
     if b"=" not in body:
-        raise ClientException("The body is neither a JSON object nor a form of NAME=VALUE pairs.")
+        raise RefusedError("The body is neither a JSON object nor a form of NAME=VALUE pairs.")
     try:
         return parse_qsl(body.decode(), errors="strict")
     except UnicodeError:  # A page that declares no charset posts in Windows-1252.
         return parse_qsl(body.decode("cp1252", "replace"), encoding="cp1252")
+
+
+def _parts(body: bytes, boundary: str) -> list[tuple[str, str]]:
+    """Of an uploaded file, only its name is kept."""
+    parser = MultipartParser(
+        BytesIO(body), boundary, part_limit=MOST_FIELDS, spool_limit=len(body), memory_limit=len(body)
+    )
+    try:
+        return [(part.name or "", part.filename or part.value) for part in parser]
+    except (ValueError, LookupError):
+        raise RefusedError(f"The body is not valid multipart/form-data of at most {MOST_FIELDS:,} parts.") from None
 
 
 def _from_form(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
@@ -75,7 +83,7 @@ def _from_form(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return {name: given if len(given) > 1 and not field_name(name) else given[-1] for name, given in values.items()}
 
 
-def _checked(fields: object) -> dict[str, Any]:
+def lead_fields(fields: object) -> dict[str, Any]:
     if not isinstance(fields, dict):
         raise InvalidError('The body must be one JSON object, such as {"email": "mira@alder.example"}.')
     if len(fields) > MOST_FIELDS:

@@ -30,4 +30,5 @@ async def refuse_misspellings(request: Request[Any, Any, Any]) -> None:
 
 def _declared(request: Request[Any, Any, Any]) -> list[str]:
     parameters = request.route_handler.parsed_fn_signature.parameters
-    return [name for name, field in parameters.items() if isinstance(field.kwarg_definition, QueryParameter)]
+    kinds = {name: field.kwarg_definition for name, field in parameters.items()}
+    return [kind.name or name for name, kind in kinds.items() if isinstance(kind, QueryParameter)]

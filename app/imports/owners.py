@@ -27,8 +27,7 @@ class Owners:
         if wrong := [address for address in given.values() if not _is_nobody(address) and not email_address(address)]:
             raise InvalidError(f'--owner needs an e-mail address or "none" after the =, not "{wrong[0]}".')
         self._given = {tuple(words(name)): address for name, address in given.items()}
-        members = {member.email for team in policy.teams.values() for member in team}
-        self._sellers = members | set(policy.accounts.values()) | policy.departed
+        self._sellers = policy.members | set(policy.accounts.values()) | policy.departed
 
         stated = {mention: answer for mention in mentions if (answer := self._stated(mention))}
         self.guessed = self._guess([mention for mention in mentions if mention not in stated])

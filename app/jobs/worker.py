@@ -1,8 +1,10 @@
 """Runs jobs. Any number of workers can share the queue."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+import time
+from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from datetime import timedelta
+from typing import Any
 from uuid import UUID
 
 import asyncpg
@@ -13,6 +15,7 @@ Handler = Callable[[UUID], Awaitable[None]]
 
 POLL = timedelta(seconds=1)
 """PgQueuer's NOTIFY trigger would serialise the commits of decisions, so it is not installed."""
+BUSY_POLL = 0.03
 AT_ONCE = 8
 """Of each kind, over all workers. So slow briefs cannot hold up escalations, and no LLM is flooded."""
 PRESUMED_DEAD = timedelta(seconds=10)
@@ -28,6 +31,20 @@ _PRUNE = """
 log = structlog.get_logger()
 
 
+class _Eager(QueueManager):
+    """Looks again soon for as long as jobs keep coming. At one look a POLL, a backlog would go eight jobs a second."""
+
+    async def fetch_jobs(self, *limits: Any, **named: Any) -> AsyncGenerator[Job, None]:
+        busy_until = 0.0
+        while True:
+            async for job in super().fetch_jobs(*limits, **named):
+                busy_until = time.monotonic() + POLL.total_seconds()
+                yield job
+            if time.monotonic() >= busy_until:
+                return
+            await asyncio.sleep(BUSY_POLL)
+
+
 async def work(database_url: str, handlers: Mapping[str, Handler]) -> None:
     """Runs until it is cancelled, through restarts of the database."""
     while True:
@@ -38,11 +55,15 @@ async def work(database_url: str, handlers: Mapping[str, Handler]) -> None:
         await asyncio.sleep(1)
 
 
+def back_off(failures: int) -> timedelta:
+    return min(timedelta(seconds=2 ** min(failures, 12)), LONGEST_WAIT)
+
+
 async def _work_while_connected(database_url: str, handlers: Mapping[str, Handler]) -> None:
     connection = await asyncpg.connect(database_url, timeout=5, command_timeout=30)
     try:
         queries = Queries.from_asyncpg_connection(connection)
-        manager = QueueManager(queries)
+        manager = _Eager(queries)
         for name, handler in handlers.items():
             manager.entrypoint(name, concurrency_limit=AT_ONCE, on_failure="hold")(_retrying(handler))
         async with asyncio.TaskGroup() as tasks:
@@ -70,6 +91,6 @@ def _retrying(handler: Handler) -> Callable[[Job], Awaitable[None]]:
             log.info("job.failed", job=job.entrypoint, attempt=job.attempts + 1, error=cause)
             if job.attempts + 1 >= MOST_ATTEMPTS:
                 raise RuntimeError(cause) from None
-            raise RetryRequested(min(timedelta(seconds=2 ** min(job.attempts + 1, 12)), LONGEST_WAIT), cause) from None
+            raise RetryRequested(back_off(job.attempts + 1), cause) from None
 
     return run

@@ -1,12 +1,13 @@
 """Who may call a route."""
 
-from typing import Any
+from typing import Any, Literal
 
 from litestar.connection import ASGIConnection, Request
 from litestar.exceptions import NotAuthorizedException, PermissionDeniedException, TooManyRequestsException
 from litestar.handlers import BaseRouteHandler
 from litestar.types import Guard
 
+from app.keys.limits import RateLimit
 from app.keys.service import Caller, Role
 from app.wiring import Services
 
@@ -27,12 +28,16 @@ def allow(*roles: Role) -> list[Guard]:
             raise _unauthorised("The API key is unknown or revoked. Make one with `leadgate keys create`.")
         if caller.role not in allowed:
             raise PermissionDeniedException(f"This key has the role {caller.role}. It takes {' or '.join(allowed)}.")
-        if wait := await services.rate_limit.wait_for(caller.name):
-            detail = f"This key may make {services.rate_limit.per_minute} requests a minute."
-            raise TooManyRequestsException(detail, headers={"Retry-After": str(wait)})
+        await count_request(services.rate_limit, "key", caller.name)
         connection.scope["user"] = caller
 
     return [guard]
+
+
+async def count_request(limit: RateLimit, kind: Literal["key", "source"], name: str) -> None:
+    if wait := await limit.wait_for(f"{kind}:{name}"):
+        detail = f"This {kind} may make {limit.per_minute} requests a minute."
+        raise TooManyRequestsException(detail, headers={"Retry-After": str(wait)})
 
 
 def _unauthorised(detail: str) -> NotAuthorizedException:

@@ -61,7 +61,7 @@ async def _settle(router: Router, earlier: Entry, answer: LlmAnswer, call: Logge
     policy = router.policies.active
     try:
         async with router.database.transaction() as transaction:
-            desk = await DecidedLead.open(transaction, earlier)
+            desk = await DecidedLead.open(transaction, router.outbox, earlier)
             desk.learn(picks=answer.picks)
             verdict = decide(desk.facts, policy)
             await desk.record(replace(verdict, stage="llm", why=f"{verdict.why}; {_told(answer)}"), policy, llm=answer)

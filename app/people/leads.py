@@ -82,7 +82,7 @@ async def _revise(router: Router, judge: Judge, author: str, *which: ColumnEleme
     for decision_id in (await router.database.run(latest)).scalars().all():
         with suppress(ConflictError):
             async with router.database.transaction() as transaction:
-                desk = await DecidedLead.open(transaction, await log.entry(transaction, decision_id))
+                desk = await DecidedLead.open(transaction, router.outbox, await log.entry(transaction, decision_id))
                 verdict = judge(desk, policy)
                 decision = verdict and await desk.record(verdict, policy, author)
             if decision:

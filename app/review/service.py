@@ -35,7 +35,7 @@ async def answer(router: Router, decision_id: UUID, review: Review, reviewer: st
     async with router.database.transaction() as transaction:
         if review.action == "merge" and duplicate:
             await join(transaction, earlier.decision.lead_id, duplicate.person_id, reviewer)
-        desk = await DecidedLead.open(transaction, earlier)
+        desk = await DecidedLead.open(transaction, router.outbox, earlier)
         desk.learn(answers=answers)
         try:
             _waive(desk, review, policy)

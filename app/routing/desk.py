@@ -21,6 +21,7 @@ from app.people.lookup import Recognition, recognise
 from app.people.records import add_owner, add_record, keys_of
 from app.routing.events import Event, add_event
 from app.routing.rotations import take_turn
+from app.sinks.outbox import Outbox
 from app.store.ids import new_id
 from app.store.tables import leads, records
 from app.store.transaction import Transaction
@@ -39,9 +40,11 @@ ROUTER = "router"
 class Desk(ABC):
     supersedes: UUID | None = None
 
-    def __init__(self, transaction: Transaction, facts: Facts, sent: dict[str, Any], account: Account | None) -> None:
+    def __init__(
+        self, transaction: Transaction, outbox: Outbox, facts: Facts, sent: dict[str, Any], account: Account | None
+    ) -> None:
         self.transaction, self.facts = transaction, facts
-        self._sent, self._account = sent, account
+        self._outbox, self._sent, self._account = outbox, sent, account
 
     def learn(self, **facts: Any) -> None:
         self.facts = replace(self.facts, **facts)
@@ -74,8 +77,8 @@ class Desk(ABC):
         self.transaction.add(leads, id=lead_id, decision_id=decision.id, owner=owner, held=held)
         if call:
             add_call(self.transaction, decision.id, call)
-        for job in self._jobs(verdict, policy, reviewer):
-            await queue.enqueue(self.transaction, job, decision.id)
+        jobs = [(job, decision.id) for job in self._jobs(verdict, policy, reviewer)]
+        await queue.enqueue(self.transaction, jobs + self._outbox.add(self.transaction, decision))
         return decision
 
     def _jobs(self, verdict: Verdict, policy: Policy, reviewer: str | None) -> Iterator[str]:
@@ -159,21 +162,23 @@ class NewLead(Desk):
     """A lead that has just arrived."""
 
     def __init__(
-        self, transaction: Transaction, event: Event, facts: Facts, keys: list[str], found: Recognition
+        self, transaction: Transaction, outbox: Outbox, event: Event, facts: Facts, keys: list[str], found: Recognition
     ) -> None:
-        super().__init__(transaction, facts, event.fields, found.account)
+        super().__init__(transaction, outbox, facts, event.fields, found.account)
         self._event, self._keys, self._link = event, keys, found.link
 
     @classmethod
-    async def open(cls, transaction: Transaction, event: Event, lead: Lead, answers: Answers, matcher: Matcher) -> Self:
+    async def open(
+        cls, transaction: Transaction, outbox: Outbox, event: Event, lead: Lead, answers: Answers, matcher: Matcher
+    ) -> Self:
         keys = keys_of(lead, event.source, lead.external_id)
         found = await recognise(transaction, lead, keys, matcher)
-        return cls(
-            transaction, event, Facts(lead, event.source, event.time_of(lead), found.known, answers), keys, found
-        )
+        facts = Facts(lead, event.source, event.time_of(lead), found.known, answers)
+        return cls(transaction, outbox, event, facts, keys, found)
 
     async def _file(self, verdict: Verdict) -> tuple[UUID, UUID]:
-        add_event(self.transaction, self._event, "decided")
+        if not self._event.is_stored:
+            add_event(self.transaction, self._event, "decided")
         record = add_record(
             self.transaction,
             self.facts.lead,
@@ -198,15 +203,17 @@ class NewLead(Desk):
 class DecidedLead(Desk):
     """A lead that is decided again, on fresh facts."""
 
-    def __init__(self, transaction: Transaction, earlier: Entry, person_id: UUID, ledgers: Ledgers) -> None:
+    def __init__(
+        self, transaction: Transaction, outbox: Outbox, earlier: Entry, person_id: UUID, ledgers: Ledgers
+    ) -> None:
         self.earlier, self.supersedes, self.person = earlier, earlier.decision.id, ledgers.person(person_id)
         is_first_record = person_id == earlier.decision.lead_id
         known = replace(ledgers.known, person=self.person, matched_by=None if is_first_record else "merge")
         facts = replace(earlier.details.facts, known=known, escalation_is_over=True)
-        super().__init__(transaction, facts, earlier.details.input, ledgers.account)
+        super().__init__(transaction, outbox, facts, earlier.details.input, ledgers.account)
 
     @classmethod
-    async def open(cls, transaction: Transaction, earlier: Entry) -> Self:
+    async def open(cls, transaction: Transaction, outbox: Outbox, earlier: Entry) -> Self:
         """Refuses a decision that is no longer the lead's latest, so that two answers cannot both follow it."""
         lead, lead_id = earlier.details.facts.lead, earlier.decision.lead_id
         await transaction.lock(f"lead:{lead_id}", *addresses(lead), *learnt_keys(lead))
@@ -216,7 +223,7 @@ class DecidedLead(Desk):
         decision_id, person_id = (await transaction.run(current)).one()
         if decision_id != earlier.decision.id:
             raise ConflictError(f"This decision has been superseded. The lead's latest is {decision_id}.")
-        return cls(transaction, earlier, person_id, await recall(transaction, lead, person_id))
+        return cls(transaction, outbox, earlier, person_id, await recall(transaction, lead, person_id))
 
     async def _file(self, verdict: Verdict) -> tuple[UUID, UUID]:
         lead_id = self.earlier.decision.lead_id

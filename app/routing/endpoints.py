@@ -9,7 +9,7 @@ from litestar.openapi.spec import OpenAPIMediaType, OpenAPIType, RequestBody, Sc
 from litestar.params import HeaderParameter, QueryParameter
 
 from app.audit.decision import Decision
-from app.http.bodies import lead_fields
+from app.http.bodies import decoded, lead_fields
 from app.http.docs import WithProblems
 from app.http.injection import Wired
 from app.http.queries import refuse_misspellings
@@ -49,7 +49,7 @@ async def decide_lead(
     dry_run: Annotated[bool, QueryParameter(description="Decide, and store nothing.")] = False,
 ) -> Decision:
     """Answers once the decision is logged. A repeated `Idempotency-Key` gets the same answer."""
-    fields = await lead_fields(request)
+    fields = lead_fields(decoded(request.headers, await request.body()))
     if dry_run:
         return await services.router.rehearse(Event(SOURCE, fields))
     decision = await services.router.route(Event(SOURCE, fields, idempotency_key or None))

@@ -25,6 +25,8 @@ class Event(Struct, frozen=True):
     idempotency_key: str | None = None
     id: UUID = field(default_factory=new_id)
     received_at: datetime = field(default_factory=lambda: datetime.now(UTC))
+    is_stored: bool = False
+    """By a hook, as pending. Whoever decides it then moves it on."""
 
     def digest(self, hash_key: bytes) -> str:
         """Keyed, so that it gives nothing away once the lead is erased. The order of the fields does not count."""

@@ -20,6 +20,6 @@ async def read_again(router: Router, decision_id: UUID) -> None:
         raise UnavailableError("The model still fails.")
     with suppress(ConflictError):
         async with router.database.transaction() as transaction:
-            desk = await DecidedLead.open(transaction, earlier)
+            desk = await DecidedLead.open(transaction, router.outbox, earlier)
             desk.learn(answers=answers, escalation_is_over=False)
             await desk.record(decide(desk.facts, policy), policy, call=call)

@@ -14,7 +14,9 @@ from app.deciders.service import Deciders
 from app.policy.live import LivePolicy
 from app.routing.desk import NewLead
 from app.routing.events import Event, earlier_answer
+from app.sinks.outbox import Outbox
 from app.store.database import Database, is_passing
+from app.store.transaction import Transaction
 from models.remote import Llm
 from pipeline.answers import SKIPPED, Answers
 from pipeline.decide import decide
@@ -39,6 +41,7 @@ class Router:
     policies: LivePolicy
     deciders: Deciders
     llm: Llm | None
+    outbox: Outbox
 
     async def route(self, event: Event) -> Decision:
         """Returns once the decision is committed. An event that comes again gets its first decision again."""
@@ -63,16 +66,19 @@ class Router:
     # Trying again is safe even after a commit whose outcome is unknown, since an event is stored only once.
     @stamina.retry(on=is_passing, attempts=3, wait_initial=0.02, wait_jitter=0.05, timeout=2)
     async def settle(self, reading: Reading) -> Decision:
-        event, policy, lead, answers, call = reading
         try:
             async with self.database.transaction() as transaction:
-                desk = await NewLead.open(transaction, event, lead, answers, self.deciders.local.matcher)
-                desk.learn(has_llm=self.llm is not None)
-                return await desk.record(decide(desk.facts, policy), policy, call=call)
+                return await self.decide_in(transaction, reading)
         except IntegrityError:
-            if answered := await earlier_answer(self.database, event):
+            if answered := await earlier_answer(self.database, reading.event):
                 return answered
             raise
+
+    async def decide_in(self, transaction: Transaction, reading: Reading) -> Decision:
+        event, policy, lead, answers, call = reading
+        desk = await NewLead.open(transaction, self.outbox, event, lead, answers, self.deciders.local.matcher)
+        desk.learn(has_llm=self.llm is not None)
+        return await desk.record(decide(desk.facts, policy), policy, call=call)
 
     @asynccontextmanager
     async def rehearsing(self, dry_run: bool = True) -> AsyncIterator["Router"]:

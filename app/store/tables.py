@@ -14,6 +14,7 @@ from sqlalchemy import (
     ForeignKey,
     Identity,
     Index,
+    Integer,
     LargeBinary,
     MetaData,
     Table,
@@ -49,11 +50,20 @@ events = Table(
     _needed("digest", Text),
     _needed("state", Text),
     _needed("received_at", Moment),
-    Column("payload", JSON),  # Kept here only while no decision holds it as its input.
+    Column("reason", Text),  # Why it is in this state. It quotes nothing that was sent.
     CheckConstraint("state IN ('pending', 'decided', 'updated', 'ignored', 'unreadable')", name="events_state"),
     Index(
         "events_once", "source", "idempotency_key", unique=True, postgresql_where=text("idempotency_key IS NOT NULL")
     ),
+    Index("events_undecided", "state", "id", postgresql_where=text("state <> 'decided'")),
+)
+
+event_bodies = Table(  # Can be erased. A body is kept only until a decision or a record holds what it said.
+    "event_bodies",
+    metadata,
+    Column("event_id", Uuid, ForeignKey("events.id"), primary_key=True),
+    _needed("body", JSON),
+    Column("problem", Text),  # Why it is unreadable, which may name one of its fields.
 )
 
 leads = Table(  # A lead's current state. Its id is that of its record.
@@ -218,6 +228,59 @@ briefs = Table(
     _needed("note", Text),
     _needed("reply", Text),
     _needed("written_at", Moment),
+)
+
+# Sinks and CRMs. These tables are free of personal data.
+
+deliveries = Table(
+    "deliveries",
+    metadata,
+    _id(),
+    _needed("sink", Text),
+    _needed("decision_id", Uuid, ForeignKey("decisions.id"), index=True),
+    _needed("lead_id", Uuid, index=True),
+    _needed("state", Text),
+    Column("reason", Text),
+    Column("external_id", Text),
+    _needed("queued_at", Moment),  # A retry by hand starts it anew.
+    Column("due_at", Moment),
+    CheckConstraint(
+        "state IN ('pending', 'delivered', 'confirmed', 'mismatch', 'superseded', 'skipped', 'dead')",
+        name="deliveries_state",
+    ),
+    Index("deliveries_by_state", "state", "id"),
+)
+
+delivery_attempts = Table(
+    "delivery_attempts",
+    metadata,
+    _id(),
+    _needed("delivery_id", Uuid, ForeignKey("deliveries.id"), index=True),
+    _needed("attempted_at", Moment),
+    _needed("milliseconds", Double),
+    _needed("outcome", Text),
+    Column("status", Integer),
+    Column("reason", Text),
+)
+
+crm_records = Table(  # What a CRM's record held when we last saw it, by which a change is told from an echo.
+    "crm_records",
+    metadata,
+    Column("crm", Text, primary_key=True),
+    Column("record_id", Uuid, ForeignKey("records.id"), primary_key=True),
+    Column("external_id", Text),  # NULL while we are creating it. `address`, a keyed hash, then stands for it.
+    Column("address", Text),
+    Column("owner_id", Text),
+    Column("sent_owner_id", Text),
+    _needed("opted_out", Boolean),
+    Column("modified_at", Moment),
+    Column("decision_id", Uuid),
+    Index("crm_records_by_id", "crm", "external_id"),
+    Index("crm_records_by_address", "crm", "address", postgresql_where=text("address IS NOT NULL")),
+)
+
+leases = Table(
+    "leases", metadata, Column("name", Text, primary_key=True), _needed("holder", Uuid), _needed("until", Moment)
 )
 
 # What the service runs on

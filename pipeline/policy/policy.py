@@ -26,6 +26,10 @@ class Policy(Struct, frozen=True, kw_only=True):
     assign_after_hours: bool
     departed: frozenset[str]
 
+    @property
+    def members(self) -> set[str]:
+        return {member.email for team in self.teams.values() for member in team}
+
     def screens_out(self, lead: Lead) -> bool:
         """Whether the lead's own fields stop it whatever the store and the model might say, so the model can rest."""
         if lead.consent == "withdrawn":

@@ -132,13 +132,12 @@ def test_a_decider_that_is_too_sure_is_calibrated_on_labels(configured, clef, tm
 
 
 @needs_shared
-def test_the_deciders_and_the_llm_of_the_example_config_load(tmp_path, monkeypatch):
-    for variable in ("CF_ACCOUNT", "CF_TOKEN", "LLM_KEY"):
-        monkeypatch.setenv(variable, f"the{variable[:2]}")
-    (tmp_path / "config.yaml").write_text(
-        (SHARED / "reference/config-example.yaml").read_text().partition("\nsources:")[0]
-    )
-    config = read_config(tmp_path / "config.yaml")
+def test_the_example_config_loads_as_it_stands(monkeypatch):
+    for variable in ("CF_ACCOUNT", "CF_TOKEN", "LLM_KEY", "SITE_SECRET", "TYPEFORM_SECRET", "SINK_SECRET"):
+        monkeypatch.setenv(variable, f"the{variable[:2]}" if "SECRET" not in variable else "whsec_c2VjcmV0")
+    monkeypatch.setenv("SLACK_URL", "https://hooks.slack.example/services/T1/B1/x")
+    config = read_config(SHARED / "reference/config-example.yaml")
+    assert (list(config.sources), list(config.sinks)) == (["site", "survey"], ["automation", "sales-chat"])
     assert (list(config.deciders), config.llm.key, config.llm.daily_calls) == (["strands", "clef"], "theLL", 2000)
 
 

@@ -1,0 +1,1 @@
+"""What sources and sinks have in common: their settings, and calling another service."""

@@ -1,0 +1,1 @@
+"""Sending each decision on: to a webhook, to Slack, to a CRM."""

@@ -1,0 +1,103 @@
+"""Makes one attempt at a delivery, logs it, and says when the next is due."""
+
+import asyncio
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+import structlog
+from pgqueuer import RetryRequested
+from sqlalchemy import update
+
+from app.audit import log
+from app.connections.faults import NotNowError, RemoteError
+from app.connections.service import Connections
+from app.crms.client import Crm
+from app.crms.write_back import WriteBack
+from app.jobs.worker import back_off
+from app.people.merging import person_of
+from app.routing.service import Router
+from app.sinks import deliveries
+from app.sinks.deliveries import Delivery, Outcome
+from app.sinks.messages import send_in_order
+from app.store import tables
+from app.store.database import Database, is_passing
+from app.store.ids import new_id
+from app.store.leases import TERM, BusyError, leased
+
+GIVE_UP_AFTER = timedelta(days=3)
+"""Long enough for an outage that begins on a Friday evening."""
+LONGEST_ATTEMPT = TERM.total_seconds() * 2 / 3
+NEXT_IN_LINE = 0.3
+
+logger = structlog.get_logger()
+
+
+async def deliver(router: Router, connections: Connections, delivery_id: UUID) -> None:
+    database = router.database
+    delivery = await deliveries.delivery(database, delivery_id)
+    try:
+        async with leased(database, f"{delivery.sink}:person:{await person_of(database, delivery.lead_id)}"):
+            delivery = await deliveries.delivery(database, delivery_id)  # Another worker may have had it meanwhile.
+            wait = await _attempt(router, connections, delivery) if delivery.state == "pending" else None
+    except BusyError:
+        wait = timedelta(seconds=NEXT_IN_LINE)
+    except NotNowError as error:
+        wait = timedelta(seconds=max(error.wait, NEXT_IN_LINE))
+    if wait is not None:
+        raise RetryRequested(wait)
+
+
+async def _attempt(router: Router, connections: Connections, delivery: Delivery) -> timedelta | None:
+    """Returns the wait for the next attempt, if there is to be one."""
+    started, wait, status = datetime.now(UTC), None, None
+    try:
+        outcome = await _send(router, connections, delivery)
+    except RemoteError as error:
+        status, outcome = error.status, Outcome("dead", str(error))
+        if not error.is_final and started < delivery.queued_at + GIVE_UP_AFTER:
+            outcome = Outcome("pending", str(error))
+            wait = max(back_off(delivery.attempts + 1), timedelta(seconds=error.wait))
+    await _log(router.database, delivery, started, outcome, status, wait)
+    return wait
+
+
+async def _send(router: Router, connections: Connections, delivery: Delivery) -> Outcome:
+    sink, entry = connections.sinks[delivery.sink], await log.entry(router.database, delivery.decision_id)
+    try:
+        async with asyncio.timeout(LONGEST_ATTEMPT):
+            if isinstance(sink, Crm):
+                return await WriteBack(router, sink, entry).run()
+            return await send_in_order(router.database, sink, delivery, entry)
+    except TimeoutError:
+        raise RemoteError(f"The attempt took more than {LONGEST_ATTEMPT:g} s.") from None
+    except Exception as error:
+        if isinstance(error, RemoteError | NotNowError | BusyError) or is_passing(error):
+            raise
+        # Left to the worker, it would stay pending for ever, and unseen.
+        logger.exception("delivery.crashed", delivery=str(delivery.id))
+        raise RemoteError(f"Leadgate failed on it ({type(error).__name__}). Its log has the cause.") from None
+
+
+async def _log(
+    database: Database,
+    delivery: Delivery,
+    started: datetime,
+    outcome: Outcome,
+    status: int | None,
+    wait: timedelta | None,
+) -> None:
+    now = datetime.now(UTC)
+    async with database.transaction() as transaction:
+        moved = update(tables.deliveries).filter_by(id=delivery.id)
+        await transaction.run(moved.values(**outcome._asdict(), due_at=None if wait is None else now + wait))
+        transaction.add(
+            tables.delivery_attempts,
+            id=new_id(started),
+            delivery_id=delivery.id,
+            attempted_at=started,
+            milliseconds=round((now - started) / timedelta(milliseconds=1), 1),
+            outcome="failed" if outcome.state == "pending" else outcome.state,
+            status=status,
+            reason=outcome.reason,
+        )
+    logger.info("delivery.attempted", delivery=str(delivery.id), sink=delivery.sink, state=outcome.state, status=status)

@@ -1,0 +1,1 @@
+"""Taking leads from the webhooks of forms, advertising platforms, mail services and CRMs."""

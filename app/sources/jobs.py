@@ -1,0 +1,73 @@
+"""Takes a stored event to its one outcome."""
+
+from contextlib import suppress
+from datetime import UTC, datetime, timedelta
+from uuid import UUID
+
+import structlog
+from pgqueuer import RetryRequested
+
+from app.connections.faults import NotNowError, RemoteError
+from app.connections.service import Connections, Inlet
+from app.jobs.worker import LONGEST_WAIT
+from app.routing.events import Event
+from app.routing.service import Router
+from app.sinks.jobs import GIVE_UP_AFTER
+from app.sources import events
+from app.sources.crm_events import take_record
+from app.sources.events import SettledError, WholeEvent
+from app.sources.hook import IgnoredError
+from app.sources.reading import content_of
+from app.sources.source import CrmSource
+from app.store.database import is_passing
+from pipeline.lead import UnreadableLeadError
+
+FIRST_WAIT = timedelta(seconds=2)
+
+log = structlog.get_logger()
+
+
+async def receive(router: Router, connections: Connections, event_id: UUID) -> None:
+    database = router.database
+    stored = await events.whole(database, event_id)
+    if stored.state != "pending":
+        return
+    with suppress(SettledError):
+        try:
+            await _take(router, connections.sources[stored.source], stored)
+        except IgnoredError as error:
+            await events.keep(database, event_id, "ignored", str(error))
+        except UnreadableLeadError as error:
+            await events.keep(database, event_id, "unreadable", str(error))
+            log.warning("event.unreadable", event_id=str(event_id), source=stored.source)
+        except NotNowError as error:
+            raise RetryRequested(timedelta(seconds=error.wait)) from None
+        except RemoteError as error:
+            await _try_later(router, stored, error)
+        except Exception as error:
+            if isinstance(error, SettledError) or is_passing(error):
+                raise
+            log.exception("event.crashed", event_id=str(event_id))
+            problem = f"Leadgate failed on it ({type(error).__name__}). Its log has the cause."
+            await events.keep(database, event_id, "unreadable", problem)
+
+
+async def _take(router: Router, inlet: Inlet, stored: WholeEvent) -> None:
+    fields, record = await content_of(inlet, stored.body)
+    event = Event(stored.source, fields, id=stored.id, received_at=stored.received_at, is_stored=True)
+    if record and isinstance(inlet.source, CrmSource):
+        await take_record(router, inlet.crm, event, record, is_lead=inlet.source.is_lead(stored.body, record))
+        return
+    reading = await router.read(event)
+    async with router.database.transaction() as transaction:
+        await events.settle(transaction, event.id, "decided")
+        await router.decide_in(transaction, reading)
+
+
+async def _try_later(router: Router, stored: WholeEvent, error: RemoteError) -> None:
+    """Waiting as long again as the event is old doubles the wait each time."""
+    age = datetime.now(UTC) - stored.received_at
+    gives_up = error.is_final or age > GIVE_UP_AFTER
+    await events.keep(router.database, stored.id, "unreadable" if gives_up else "pending", str(error))
+    if not gives_up:
+        raise RetryRequested(max(min(age, LONGEST_WAIT), FIRST_WAIT, timedelta(seconds=error.wait))) from None

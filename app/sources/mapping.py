@@ -1,0 +1,96 @@
+"""From what a sender calls its fields to what Leadgate calls them."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from app.sources.hook import at
+from pipeline.normalising import field_name
+
+CONTACT_FIELDS = {"email", "phone"}
+
+
+class Answer(NamedTuple):
+    names: tuple[object, ...]
+    """All that the sender calls it, any of which `fields:` may use. It is kept under the first that says most."""
+    value: Any
+    kind: str | None = None
+    """The lead's field that its type suggests, should no answer be named for that field."""
+
+
+def named(values: Mapping[str, Any]) -> Iterator[Answer]:
+    return (Answer((name,), value) for name, value in values.items())
+
+
+def question(name: object, *other_names: object, value: Any) -> Answer:
+    """An advertising form has no box for a message. The advertiser's own questions are all that the lead says."""
+    return Answer((name, *other_names), value, "message" if str(name).endswith("?") else None)
+
+
+def lead_part(body: Any) -> dict[str, Any]:
+    """The fields of free-form JSON. Those of a lead that is wrapped, as in {"data": {...}}, are brought to the top."""
+    if not isinstance(body, dict):
+        return {}
+    if not has_contact(body):
+        for wrapper, wrapped in body.items():
+            if has_contact(inner := lead_part(wrapped)):
+                # Out here, a name is the form's or the event's.
+                return {name: value for name, value in body.items() if name not in (wrapper, "name", "title")} | inner
+    return body
+
+
+def has_contact(fields: Mapping[str, Any]) -> bool:
+    return any(field_name(name) in CONTACT_FIELDS for name in fields)
+
+
+def mapped(answers: Iterable[Answer], body: Any, mapping: Mapping[str, str]) -> dict[str, Any]:
+    """`mapping` gives a field the name of an answer, or else a path into the body, such as `data.emails.0`."""
+    given = [one._replace(names=names) for one in answers if (names := tuple(str(n) for n in one.names if n))]
+    chosen = {}
+    for field, wanted in mapping.items():
+        found = [one.value for one in given if wanted.casefold() in map(str.casefold, map(str, one.names))]
+        value = found[0] if found else at(body, *wanted.split("."))
+        if found or value is not None:
+            chosen[field] = value
+    taken = {wanted.casefold() for wanted in mapping.values()}
+    rest = [one for one in given if taken.isdisjoint(str(name).casefold() for name in one.names)]
+    fields = _by_name(rest) | chosen
+    return {
+        name: _as_text(value) if field_name(name) else value
+        for name, value in (fields | _by_kind(rest, fields)).items()
+    }
+
+
+def _by_name(answers: list[Answer]) -> dict[str, Any]:
+    """Of two questions with one label, the second is kept as "Label (2)", as a file's second column is."""
+    fields: dict[str, Any] = {}
+    for answer in answers:
+        names = list(map(str, answer.names))
+        name = label = next(filter(field_name, names), names[0])
+        for number in range(2, len(fields) + 2):
+            if name not in fields:
+                break
+            name = f"{label} ({number})"
+        fields[name] = answer.value
+    return fields
+
+
+def _by_kind(answers: list[Answer], fields: dict[str, Any]) -> dict[str, Any]:
+    present = {field_name(name) for name, value in fields.items() if value not in (None, "")}
+    texts: dict[str, list[str]] = {}
+    for names, value, kind in answers:
+        if (
+            kind
+            and kind not in present
+            and value
+            and isinstance(value, str)
+            and not any(map(field_name, map(str, names)))
+        ):
+            texts.setdefault(kind, []).append(value)
+    return {kind: "\n\n".join(values) if kind == "message" else values[0] for kind, values in texts.items()}
+
+
+def _as_text(value: Any) -> Any:
+    """Form builders send a choice as a list, and a company called 3 as a number."""
+    if isinstance(value, list) and not any(isinstance(item, dict | list) for item in value):
+        value = value[0] if len(value) == 1 else ", ".join(str(item) for item in value if item is not None)
+    return str(value).removesuffix(".0") if type(value) in (int, float) else value

@@ -1,0 +1,74 @@
+"""Inbound e-mail, by way of Postmark."""
+
+from collections.abc import Iterator
+from html.parser import HTMLParser
+from typing import Any
+
+from app.connections.settings import Secret, basic
+from app.http.bodies import LARGEST_BODY
+from app.sources.hook import TEST, Hook, Item, at, listed
+from app.sources.mapping import Answer, named
+from app.sources.signatures import matches, require
+from app.sources.source import Size, Source, Token
+
+_DASHBOARD_SENDER = "support@postmarkapp.com"
+
+
+class Postmark(Source, frozen=True, kw_only=True, tag="postmark"):
+    user: Secret = "postmark"
+    password: Token
+    max_bytes: Size = 50 * LARGEST_BODY
+    """Attachments come inside the JSON."""
+
+    def admit(self, hook: Hook) -> None:
+        super().admit(hook)
+        is_proven = matches(hook.header("authorization"), basic(self.user, self.password))
+        require(is_proven, "USER:PASSWORD@ in the address", "user and password")
+
+    def split(self, hook: Hook) -> Iterator[Item]:
+        mail = hook.decoded()
+        if attachments := listed(mail, "Attachments"):
+            mail["Attachments"] = [{"Name": at(one, "Name")} for one in attachments]
+        if at(mail, "From") == _DASHBOARD_SENDER:
+            yield Item(mail, ignored=TEST)
+        else:
+            yield Item(mail, at(mail, "MessageID"), "It is an automatic reply." if _is_automatic(mail) else None)
+
+    def answers(self, body: Any) -> Iterator[Answer]:
+        written = (at(body, "StrippedTextReply"), at(body, "TextBody"))
+        text = next((one for one in written if str(one or "").strip()), None) or _text_of(at(body, "HtmlBody"))
+        fields = {
+            "name": at(body, "FromFull", "Name") or at(body, "FromName"),
+            "email": at(body, "FromFull", "Email") or at(body, "From"),
+            "message": "\n\n".join(str(part) for part in (at(body, "Subject"), text) if part),
+            "to": at(body, "OriginalRecipient"),
+            "mailbox_hash": at(body, "MailboxHash"),
+            "spam_score": _headers(body).get("x-spam-score"),
+            "attachment_names": [at(one, "Name") for one in listed(body, "Attachments")],
+        }
+        return named({name: value for name, value in fields.items() if value})
+
+
+def _headers(mail: Any) -> dict[str, str]:
+    return {str(at(one, "Name")).lower(): str(at(one, "Value")).strip().lower() for one in listed(mail, "Headers")}
+
+
+def _is_automatic(mail: Any) -> bool:
+    headers = _headers(mail)
+    return headers.get("auto-submitted", "no") != "no" or headers.get("precedence") in ("bulk", "junk", "auto_reply")
+
+
+class _Words(HTMLParser):
+    def __init__(self) -> None:
+        super().__init__()
+        self.found: list[str] = []
+
+    def handle_data(self, data: str) -> None:
+        if self.cdata_elem is None:  # Neither a style nor a script
+            self.found += data.split()
+
+
+def _text_of(html: object) -> str:
+    words = _Words()
+    words.feed(str(html or "")[:LARGEST_BODY])
+    return " ".join(words.found)
