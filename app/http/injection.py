@@ -2,10 +2,11 @@
 
 from litestar.datastructures import State
 from litestar.di import NamedDependency, Provide
+from litestar.params import SkipValidation
 
 from app.wiring import Services
 
-Wired = NamedDependency[Services]
+Wired = NamedDependency[SkipValidation[Services]]
 
 
 def _services(state: State) -> Services:
