@@ -12,6 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from structlog.processors import JSONRenderer
 
 from app.model.live import LiveModel
 from app.store.embedded import embedded_postgres
@@ -64,6 +65,14 @@ def shared_leadgate(postgres, tmp_path_factory, starter):
         monkeypatch.setattr(LiveModel, "_load", _loader_of(starter))
         with Leadgate(url, folder) as service:
             yield service
+
+
+@pytest.fixture
+def logged(monkeypatch):
+    """The lines that a service in this process logs, its libraries' included."""
+    lines, render = [], JSONRenderer.__call__
+    monkeypatch.setattr(JSONRenderer, "__call__", lambda *entry: lines.append(line := render(*entry)) or line)
+    return lines
 
 
 @pytest.fixture

@@ -30,6 +30,12 @@ class Receiver(Vendor):
     def __init__(self):
         super().__init__()
         self._one_at_a_time = threading.RLock()
+        self.reset()
+
+    def reset(self):
+        """Forgets what it has been sent."""
+        self.recovers()
+        self.requests = []
 
     def handle(self, request):
         with self._arrived:
@@ -56,8 +62,8 @@ class Automation(Receiver):
     base_path = "/leads?key=in-the-address"
     settings = {"type": "webhook", "secret": STANDARD_SECRET}
 
-    def __init__(self):
-        super().__init__()
+    def reset(self):
+        super().reset()
         self.decisions = []
 
     def answer(self, request, path, query):
@@ -69,8 +75,8 @@ class Slack(Receiver):
     base_path = "/services/T1/B1/slack-secret"
     settings = {"type": "slack", "requests_per_second": 0}
 
-    def __init__(self):
-        super().__init__()
+    def reset(self):
+        super().reset()
         self.messages = []
 
     def answer(self, request, path, query):
@@ -111,11 +117,10 @@ class Crm(Receiver):
         self.fields = set(self.fields)
         self.tokens = []
         self._numbers, self._clock = count(881), datetime.now(UTC)
-        self.reset()
 
     def reset(self):
-        self.recovers()
-        self.records, self.merged, self.writes, self.requests = {}, {}, [], []
+        super().reset()
+        self.records, self.merged, self.writes = {}, {}, []
         self.after_write = lambda record: None
         """The CRM's own rules, or whatever else happens before it answers. True loses the answer."""
 

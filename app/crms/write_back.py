@@ -16,6 +16,7 @@ from app.people.history import History, history
 from app.routing.service import Router
 from app.sinks.deliveries import SUPERSEDED, Outcome
 from app.store.leases import leased
+from pipeline.normalising import mailbox, normalise
 from pipeline.normalising.text import one_line
 
 LONGEST_REASON = 255
@@ -53,9 +54,7 @@ class WriteBack:
         original = None if first.external_id in record.ids else await self._crm.read(first.external_id)
         if original is None or original.id == record.id:
             return await self._update(record)
-        # A likeness, or a sender's address that anyone can forge, is no ground for what cannot be undone.
-        is_certain = self._decision.duplicate is None and self._decision.action == "merge"
-        if self._crm.settings.merge_duplicates and is_certain:
+        if self._crm.settings.merge_duplicates and self._goes_ahead and _may_be_merged(record, original):
             survivor = await self._crm.merge(record.id, original.id)
             return await self._update(await self._crm.read(survivor) or original)
         return await self._update(record, original.id)
@@ -93,7 +92,7 @@ class WriteBack:
             marks = replace(await self._marks(person), duplicate_of=duplicate_of)
             if note.decision_id and note.decision_id > self._decision.id:
                 # The newer one may have been held, and so have left the record without an owner.
-                marks = Marks(owner_id=None if record.marks.owner_id else marks.owner_id, opted_out=marks.opted_out)
+                marks = Marks(owner_id=marks.owner_id, opted_out=marks.opted_out)
                 if marks.beyond(record.marks) == Marks():
                     return SUPERSEDED
             if (changes := marks.beyond(record.marks)) == Marks():
@@ -133,3 +132,11 @@ class WriteBack:
         if lost.opted_out:
             return Outcome("mismatch", "The CRM did not keep the opt-out. Check who may edit that field.", external_id)
         return Outcome("confirmed", None, external_id)
+
+
+def _may_be_merged(one: CrmRecord, other: CrmRecord) -> bool:
+    """A likeness is no ground for what cannot be undone. And a CRM's merge may drop an opt-out."""
+    if any(record.is_read_only or record.marks.opted_out for record in (one, other)):
+        return False
+    emails = [normalise(record.fields).email for record in (one, other)]
+    return all(emails) and len({mailbox(email) for email in emails if email}) == 1

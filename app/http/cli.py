@@ -52,6 +52,8 @@ async def _prepare(settings: Settings, listener: Listener, admin_key: str | None
         policies = await started_policies(database, settings, config, say)
         for name in {policies.active.decider, policies.active.shadow} - {None, LOCAL, *config.deciders}:
             say(f'Warning: the policy names the decider "{name}", which is in no --config file, so cannot answer.')
+        if config.listen_only:
+            say("listen_only is on: leads are decided and logged, and nothing is sent to any sink.")
         watched = policies.file.path if policies.file else None
         await _prepare_model(database, policies)
         listener.listen()

@@ -1,6 +1,7 @@
 """Leadgate and a CRM, each telling the other what has changed. Most tests run against both CRMs."""
 
 import pytest
+from msgspec.structs import replace
 
 from tests.app.cast import ADA, BO, CY, DANA, IVAR, JON, KAJA, latest, person, swede
 from tests.receivers import HubSpot, Salesforce
@@ -13,8 +14,8 @@ only_salesforce = pytest.mark.parametrize("connected", [Salesforce], indirect=Tr
 LONG_AGO = "2021-03-01T09:00:00Z"
 
 
-def connections(crm, **settings):
-    return {"sources": {"crm": SOURCES[crm.settings["type"]]}, "sinks": {"crm": crm.entry(**settings)}}
+def connections(crm):
+    return {"sources": {"crm": SOURCES[crm.settings["type"]]}, "sinks": {"crm": crm.entry()}}
 
 
 @pytest.fixture(scope="module", params=[HubSpot, Salesforce])
@@ -32,8 +33,16 @@ def crm(connected):
 def leadgate(connected):
     leadgate, crm = connected
     yield leadgate
-    crm.reset()
+    crm.recovers()
     leadgate.forget_leads()
+    crm.reset()
+
+
+@pytest.fixture
+def setting(leadgate, monkeypatch):
+    """Changes the sink's settings for one test, which spares starting a service with them."""
+    sink = leadgate.services.connections.sinks["crm"]
+    return lambda **changed: monkeypatch.setattr(sink, "settings", replace(sink.settings, **changed))
 
 
 def states(leadgate):
@@ -108,14 +117,15 @@ def test_a_contact_that_appears_at_the_last_moment_is_updated_after_the_409(lead
 
 
 def test_an_older_decision_never_overwrites_a_newer_one(leadgate, crm):
-    crm.fails(400, times=2)
+    record, _ = routed(leadgate, crm, "Kai Dune", "kai@dune.example")
+    crm.fails(400)
     swede(leadgate, "Kai Dune", "kai@dune.example")
-    assert states(leadgate) == ["dead"]
+    assert states(leadgate) == ["confirmed", "dead"]
     crm.recovers()
     newer = leadgate.review(swede(leadgate, "Kai Dune", "kai@dune.example"), "assign", owner=BO)
     leadgate.finish_jobs()
-    leadgate.post(f"/v1/deliveries/{deliveries(leadgate)[0].id}/retry")
-    assert (states(leadgate)[0], crm.owner_of(crm.only), crm.only[crm.reason_field]) == ("superseded", BO, newer.reason)
+    leadgate.post(f"/v1/deliveries/{deliveries(leadgate)[1].id}/retry")
+    assert (states(leadgate)[1], crm.owner_of(record), record[crm.reason_field]) == ("superseded", BO, newer.reason)
 
 
 def test_an_echo_is_logged_as_no_change_and_a_real_reassignment_is_accepted(leadgate, crm):
@@ -291,25 +301,6 @@ def test_a_duplicate_is_only_marked(leadgate, crm):
     assert (first.get(crm.duplicate_field), second[crm.duplicate_field]) == (None, first[crm.id_field])
 
 
-@pytest.mark.parametrize("kind", [HubSpot, Salesforce])
-def test_a_duplicate_is_merged_for_those_who_ask(configured, kind):
-    with kind() as crm, configured(**connections(crm, merge_duplicates=True)) as leadgate:
-        routed(leadgate, crm, "Mira Holt", "mira@alder.example")
-        _, decision = routed(leadgate, crm, "Mira Holt", "mira+demo@alder.example")
-        report(leadgate, crm.only, "contact.creation")
-        assert (states(leadgate), crm.only[crm.reason_field]) == (["confirmed"] * 2, decision.reason)
-        assert len(leadgate.decisions()) == 2
-
-
-def test_hubspot_also_unsubscribes_the_address_for_those_who_ask(configured):
-    with HubSpot() as crm:
-        sink = {"type": "hubspot", "url": crm.url, "token": KEY, "unsubscribe": True}
-        crm.person("Ivy Moss", "ivy@moss.example")
-        with configured(sinks={"crm": sink}) as leadgate:
-            leadgate.send(email="ivy@moss.example", consent="withdrawn")
-            assert (states(leadgate), crm.unsubscribed) == (["confirmed"], ["ivy@moss.example"])
-
-
 def test_a_crm_that_reports_success_but_keeps_another_owner_is_shown_as_a_mismatch(leadgate, crm):
     crm.after_write = lambda record: crm.give(record, BO)
     decision = swede(leadgate, "Mira Holt", "mira@alder.example")
@@ -361,6 +352,26 @@ def test_a_locked_row_is_tried_again(leadgate, crm):
     crm.fails(400, code="UNABLE_TO_LOCK_ROW", times=1)
     swede(leadgate, "Gil Oakes", "gil@oakum.example")
     assert states(leadgate) == ["confirmed"] * 2
+
+
+def test_a_duplicate_at_the_same_mailbox_is_merged_for_those_who_ask(leadgate, crm, setting):
+    setting(merge_duplicates=True)
+    routed(leadgate, crm, "Mira Holt", "mira@alder.example")
+    _, decision = routed(leadgate, crm, "Mira Holt", "mira+demo@alder.example")
+    report(leadgate, crm.only, "contact.creation")
+    assert (states(leadgate), crm.only[crm.reason_field]) == (["confirmed"] * 2, decision.reason)
+
+    _, other = routed(leadgate, crm, "Mia Other", "mia@gmail.com")
+    leadgate.post(f"/v1/people/{other.lead_id}/merge", into=decision.lead_id)
+    assert (set(states(leadgate)), len(crm.records), leadgate.count("leads")) == ({"confirmed"}, 2, 3)
+
+
+@only_hubspot
+def test_hubspot_also_unsubscribes_the_address_for_those_who_ask(leadgate, crm, setting):
+    setting(unsubscribe=True, token=KEY, refresh_token=None)
+    crm.person("Ivy Moss", "ivy@moss.example"), crm.expire_tokens()
+    leadgate.send(email="ivy@moss.example", consent="withdrawn")
+    assert (states(leadgate), crm.unsubscribed) == (["confirmed"], ["ivy@moss.example"])
 
 
 @pytest.mark.parametrize(

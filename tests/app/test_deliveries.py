@@ -14,100 +14,118 @@ from tests.senders import SOURCES, deliveries, events, post
 from tests.vendors import OpenAIChat, Strands
 
 
-@pytest.fixture
-def automation():
-    with Automation() as receiver:
-        yield receiver
+@pytest.fixture(scope="module")
+def connected(shared_configured):
+    with Automation() as automation, Slack() as slack:
+        sinks = {"automation": automation.entry(), "chat": slack.entry(actions=["assign", "merge", "review", "reject"])}
+        with shared_configured(sources={"site": SOURCES["form"]}, sinks=sinks) as leadgate:
+            yield leadgate, automation, slack
 
 
 @pytest.fixture
-def slack():
-    with Slack() as receiver:
-        yield receiver
+def leadgate(connected):
+    leadgate, *receivers = connected
+    yield leadgate
+    for receiver in receivers:
+        receiver.recovers()
+    leadgate.forget_leads()
+    for receiver in receivers:
+        receiver.reset()
+
+
+@pytest.fixture
+def automation(connected):
+    return connected[1]
+
+
+@pytest.fixture
+def slack(connected):
+    return connected[2]
 
 
 def attempts(leadgate, delivery):
     return [(one["outcome"], one["status"]) for one in leadgate.get(f"/v1/deliveries/{delivery.id}/attempts")["items"]]
 
 
-def test_a_webhook_gets_every_decision_signed_and_slack_those_that_it_asked_for(configured, automation, slack):
-    with configured(sinks={"automation": automation.entry(), "chat": slack.entry()}) as leadgate:
-        assigned, blocked = swede(leadgate, "Mira Holt", "Mira@Alder.example"), leadgate.send(email="pest@mail.example")
-        leadgate.post("/v1/leads?dry_run=true", email="gil@oakum.example", country="SE")
-        leadgate.finish_jobs()
+def test_a_webhook_gets_every_decision_signed_and_slack_those_that_it_asked_for(leadgate, automation, slack):
+    assigned, blocked = swede(leadgate, "Mira Holt", "Mira@Alder.example"), leadgate.send(email="pest@mail.example")
+    leadgate.post("/v1/leads?dry_run=true", email="gil@oakum.example", country="SE")
+    leadgate.finish_jobs()
 
-        got = {decision["id"]: decision for decision in automation.decisions}
-        assert (got.keys(), got[assigned.id].pop("lead")["email"]) == ({assigned.id, blocked.id}, "mira@alder.example")
-        assert got[assigned.id] == vars(assigned)
-        assert [IVAR in message["text"] for message in slack.messages] == [True]
-        assert [(one.state, one.attempts) for one in deliveries(leadgate)] == [("delivered", 1)] * 3
+    got = {decision["id"]: decision for decision in automation.decisions}
+    assert (got.keys(), got[assigned.id].pop("lead")["email"]) == ({assigned.id, blocked.id}, "mira@alder.example")
+    assert got[assigned.id] == vars(assigned)
+    assert [IVAR in message["text"] for message in slack.messages] == [True]
+    assert [(one.state, one.attempts) for one in deliveries(leadgate)] == [("delivered", 1)] * 3
 
 
-def test_a_leads_words_stay_text_in_slack(configured, slack):
-    with configured(sinks={"chat": slack.entry(actions=["assign", "review", "reject"])}) as leadgate:
-        swede(leadgate, "<!channel> *Mira*", "mira@alder.example", message="<https://a.example|our site> " + "&" * 900)
-        leadgate.finish_jobs()
+def test_a_leads_words_stay_text_in_slack(leadgate, slack):
+    swede(leadgate, "<!channel> *Mira*", "mira@alder.example", message="<https://a.example|our site> " + "&" * 900)
+    leadgate.finish_jobs()
     [message] = slack.messages
     assert ("<" in json.dumps(message), '"type": "mrkdwn"' in json.dumps(message), message["mrkdwn"]) == (False,) * 3
     assert message["text"].startswith("&lt;!channel&gt; *Mira*")
     assert message["blocks"][1]["text"]["text"].endswith("&amp;…")
 
 
-def test_a_receiver_that_was_down_gets_a_persons_decisions_in_their_order(configured, automation, slack):
+def test_a_receiver_that_was_down_gets_a_persons_decisions_in_their_order(leadgate, automation, slack):
     automation.fails(503), slack.fails(500)
-    with configured(sinks={"automation": automation.entry(), "chat": slack.entry()}) as leadgate:
-        first = swede(leadgate, "Kai Dune", "kai@dune.example")
-        automation.wait_for(), slack.wait_for()
-        second = leadgate.review(first, "assign", owner=BO)
-        automation.recovers(), slack.recovers()
-        leadgate.skip_waits()
+    first = swede(leadgate, "Kai Dune", "kai@dune.example")
+    automation.wait_for(), slack.wait_for()
+    second = leadgate.review(first, "assign", owner=BO)
+    automation.recovers(), slack.recovers()
+    leadgate.skip_waits()
 
-        assert [decision["id"] for decision in automation.decisions] == [first.id, second.id]
-        assert [BO in message["text"] for message in slack.messages] == [True]
-        assert [one.state for one in deliveries(leadgate, sink="chat")] == ["superseded", "delivered"]
-        [delivery] = deliveries(leadgate, sink="automation", decision_id=first.id)
-        assert attempts(leadgate, delivery)[0] == ("failed", 503)
-        assert {request.headers["webhook-id"] for request in automation.requests[:-1]} == {delivery.id}
+    assert [decision["id"] for decision in automation.decisions] == [first.id, second.id]
+    assert [BO in message["text"] for message in slack.messages] == [True]
+    assert [one.state for one in deliveries(leadgate, sink="chat")] == ["superseded", "delivered"]
+    [delivery] = deliveries(leadgate, sink="automation", decision_id=first.id)
+    assert attempts(leadgate, delivery)[0] == ("failed", 503)
+    assert {request.headers["webhook-id"] for request in automation.requests[:-1]} == {delivery.id}
 
 
-def test_a_delivery_is_tried_for_three_days_then_listed_as_dead_and_can_be_sent_again(configured, automation):
+def test_a_delivery_is_tried_for_three_days_then_listed_as_dead_and_can_be_sent_again(leadgate, automation, logged):
     automation.responds(b"", status=302, headers={"location": f"{automation.url}&moved"})
-    with configured(sinks={"automation": automation.entry()}) as leadgate:
-        swede(leadgate, "Mira Holt", "mira@alder.example")
-        for hours, state in ((0, "pending"), (71, "pending"), (2, "dead")):
-            made = deliveries(leadgate)[0].attempts if hours else 0
-            leadgate.let_pass(hours=hours)
-            eventually(
-                lambda made=made, state=state: (one := deliveries(leadgate)[0]).attempts > made and one.state == state
+    swede(leadgate, "Mira Holt", "mira@alder.example")
+    for hours, state in ((0, "pending"), (71, "pending"), (2, "dead")):
+        made = deliveries(leadgate, sink="automation")[0].attempts if hours else 0
+        leadgate.let_pass(hours=hours)
+        eventually(
+            lambda made=made, state=state: (
+                (one := deliveries(leadgate, sink="automation")[0]).attempts > made and one.state == state
             )
-        listed = leadgate.run("deliveries", "list", "--state", "dead").out
-        assert ("never followed" in listed, "in-the-address" in leadgate.dump()) == (True, False)
-        assert not any("moved" in request.path for request in automation.requests)
+        )
+    listed = leadgate.run("deliveries", "list", "--state", "dead").out
+    assert ("never followed" in listed, "in-the-address" in leadgate.dump() + str(logged)) == (True, False)
+    assert not any("moved" in request.path for request in automation.requests)
 
-        automation.recovers()
-        assert "Queued again: 1" in leadgate.run("deliveries", "retry", "--sink", "automation").err
-        leadgate.finish_jobs()
-        [delivery] = deliveries(leadgate, state="delivered")
-        assert attempts(leadgate, delivery)[-2:] == [("dead", 302), ("delivered", None)]
-        assert "delivered" in leadgate.run("deliveries", "show", delivery.id).out
-        assert leadgate.http.post(f"/v1/deliveries/{delivery.id}/retry").status_code == 409
+    automation.recovers()
+    assert "Queued again: 1" in leadgate.run("deliveries", "retry", "--sink", "automation").err
+    leadgate.finish_jobs()
+    [delivery] = deliveries(leadgate, sink="automation", state="delivered")
+    assert attempts(leadgate, delivery)[-2:] == [("dead", 302), ("delivered", None)]
+    assert "delivered" in leadgate.run("deliveries", "show", delivery.id).out
+    assert leadgate.http.post(f"/v1/deliveries/{delivery.id}/retry").status_code == 409
 
 
-def test_a_dead_delivery_that_is_sent_again_does_not_overwrite_a_newer_one(configured, automation):
+def test_a_dead_delivery_that_is_sent_again_does_not_overwrite_a_newer_one(leadgate, automation):
     automation.fails(410, times=1)
-    with configured(sinks={"automation": automation.entry()}) as leadgate:
-        second = leadgate.review(swede(leadgate, "Kai Dune", "kai@dune.example"), "assign", owner=BO)
-        leadgate.finish_jobs()
-        [dead] = deliveries(leadgate, state="dead")
-        leadgate.post(f"/v1/deliveries/{dead.id}/retry")
-        leadgate.finish_jobs()
-        assert [one.state for one in deliveries(leadgate)] == ["superseded", "delivered"]
-        assert [decision["id"] for decision in automation.decisions] == [second.id]
+    second = leadgate.review(swede(leadgate, "Kai Dune", "kai@dune.example"), "assign", owner=BO)
+    leadgate.finish_jobs()
+    [dead] = deliveries(leadgate, state="dead")
+    leadgate.post(f"/v1/deliveries/{dead.id}/retry")
+    leadgate.finish_jobs()
+    assert [one.state for one in deliveries(leadgate, sink="automation")] == ["superseded", "delivered"]
+    assert [decision["id"] for decision in automation.decisions] == [second.id]
 
 
-def test_a_sink_that_asks_for_a_pause_gets_it_and_holds_up_no_other(configured, automation, slack):
-    slack.fails(429, times=1, headers={"Retry-After": 3000})
-    with configured(sinks={"automation": automation.entry(), "chat": slack.entry()}) as leadgate:
+def test_a_sink_that_asks_for_a_pause_gets_it_and_holds_up_no_other(configured):
+    with (
+        Automation() as automation,
+        Slack() as slack,
+        configured(sinks={"automation": automation.entry(), "chat": slack.entry()}) as leadgate,
+    ):
+        slack.fails(429, times=1, headers={"Retry-After": 3000})
         swede(leadgate, "Mira Holt", "mira@alder.example")
         eventually(lambda: deliveries(leadgate, sink="chat")[0].attempts)
         swede(leadgate, "Gil Oakes", "gil@oakum.example")
@@ -116,7 +134,7 @@ def test_a_sink_that_asks_for_a_pause_gets_it_and_holds_up_no_other(configured, 
         assert len(slack.requests) == 1
 
 
-def test_a_slow_answer_makes_no_duplicates(configured, slack, monkeypatch):
+def test_a_slow_answer_makes_no_duplicates(leadgate, slack, monkeypatch):
     answer, is_back = LiveModel.answer, threading.Event()
 
     async def slowly(*arguments):
@@ -125,22 +143,21 @@ def test_a_slow_answer_makes_no_duplicates(configured, slack, monkeypatch):
 
     monkeypatch.setattr(LiveModel, "answer", slowly)
     ren = {"name": "Ren Okada", "email": "ren@solace.example", "country": "SE", "message": "We need 20 seats."}
-    with configured(sources={"site": SOURCES["form"]}, sinks={"chat": slack.entry()}) as leadgate:
-        assert [post(leadgate, "site", ren | {"attempt": 1}).status_code for _ in range(2)] == [200, 200]
-        assert [event["state"] for event in leadgate.get("/v1/events")["items"]] == ["pending"]
-        is_back.set()
-        leadgate.finish_jobs()
-        leadgate.let_pass(hours=27)
-        post(leadgate, "site", ren | {"attempt": 2})
-        assert (len(events(leadgate)), len(slack.messages)) == (1, 1)
-        assert [decision.owner for decision in leadgate.decisions()] == [IVAR]
+    assert [post(leadgate, "site", ren | {"attempt": 1}).status_code for _ in range(2)] == [200, 200]
+    assert [event["state"] for event in leadgate.get("/v1/events")["items"]] == ["pending"]
+    is_back.set()
+    leadgate.finish_jobs()
+    leadgate.let_pass(hours=27)
+    post(leadgate, "site", ren | {"attempt": 2})
+    assert (len(events(leadgate)), len(slack.messages)) == (1, 1)
+    assert [decision.owner for decision in leadgate.decisions()] == [IVAR]
 
-        post(leadgate, "site", ren | {"message": "Make that 25 seats."})
-        assert [event.state for event in events(leadgate)] == ["decided", "decided"]
+    post(leadgate, "site", ren | {"message": "Make that 25 seats."})
+    assert [event.state for event in events(leadgate)] == ["decided", "decided"]
 
 
-def test_a_manager_who_acts_before_the_llm_keeps_the_lead_and_one_notice_goes_out(configured, slack):
-    with Strands() as decider, OpenAIChat() as llm:
+def test_a_manager_who_acts_before_the_llm_keeps_the_lead_and_one_notice_goes_out(configured):
+    with Strands() as decider, OpenAIChat() as llm, Slack() as slack:
         decider.answers(owner={"smb": 0.5, "partner": 0.5}), llm.hangs()
         models = {"deciders": {"unsure": decider.entry(timeout=30)}, "llm": llm.entry()}
         with configured("decider: unsure", sinks={"chat": slack.entry()}, **models) as leadgate:

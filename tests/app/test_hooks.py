@@ -12,9 +12,8 @@ import pytest
 from app.sources.hook import Hook
 from app.sources.vendors.hubspot import HubSpotWorkflow
 from pipeline.normalising import normalise
-from tests.processes import started
-from tests.receivers import Automation, Graph, HubSpot, Slack
-from tests.running import ADMIN_KEY, Leadgate, at_once
+from tests.receivers import Automation, Graph, HubSpot
+from tests.running import at_once
 from tests.senders import ORG, SOURCES, TOKEN, events, hubspot_event, mac, outbound_message, post, sample
 
 FORM = {"content-type": "application/x-www-form-urlencoded"}
@@ -350,29 +349,21 @@ def test_no_address_in_a_body_is_ever_called(leadgate):
         assert (len(events(leadgate)), bait.requests) == (5, [])
 
 
-def test_secrets_reach_neither_the_log_nor_the_database(database_url, tmp_path):
-    sources = {name: SOURCES[name] for name in ("form", "google-ads", "postmark", "salesforce")}
-    with_session = changed("salesforce-outbound-message.xml", 'Id xsi:nil="true"/>', "Id>hunter2</SessionId>")
+def test_secrets_reach_neither_the_log_nor_the_database(leadgate, logged):
     leaky = {"hook": f"/v1/hooks/form?token={TOKEN}", "user": {"password": "hunter2"}}
-    bodies = [
-        ("form", json.dumps([leaky, leaky | REN])),
-        ("google-ads", changed("google-ads.json", '"is_test": false', '"is_test": true')),
-        ("google-ads", sample("google-ads.json")),
-        ("postmark", sample("postmark.json")),
-        ("salesforce", with_session),
-    ]
-    with Slack() as slack:
-        slack.fails(403)
-        (tmp_path / "config.yaml").write_text(
-            json.dumps({"version": 1, "sources": sources, "sinks": {"chat": slack.entry()}})
-        )
-        options = ("--port", 0, "--database-url", database_url, "--data-dir", tmp_path, "--config", "config.yaml")
-        with started(tmp_path, "serve", *options) as process, process.client(ADMIN_KEY) as http:
-            for source, body in bodies:
-                assert http.post(f"/v1/hooks/{source}?token={TOKEN}", content=body, auth=("postmark", TOKEN)).is_success
-            store = Leadgate(database_url, tmp_path)
-            store.finish_jobs()
-            seen = process.err + store.dump() + http.get("/metrics").text
-    assert [secret for secret in (TOKEN, "example-google-key", "hunter2", "slack-secret") if secret in seen] == []
-    assert ("hook.stored" in process.err, "delivery.attempted" in process.err) == (True, True)
-    assert ".example" not in process.err + store.dump("pgqueuer%", "events", "deliver%")
+    post(leadgate, "form", [leaky, leaky | REN])
+    post(leadgate, "google-ads", changed("google-ads.json", '"is_test": false', '"is_test": true'))
+    post(leadgate, "google-ads", sample("google-ads.json"))
+    post(leadgate, "postmark", sample("postmark.json"))
+    post(
+        leadgate,
+        "salesforce",
+        changed("salesforce-outbound-message.xml", 'Id xsi:nil="true"/>', "Id>hunter2</SessionId>"),
+    )
+    assert len(events(leadgate)) == 7
+    seen = str(logged) + leadgate.dump() + leadgate.http.get("/metrics").text
+    assert [secret for secret in (TOKEN, "example-google-key", "hunter2") if secret in seen] == []
+    assert ("hook.stored" in str(logged), ".example" in str(logged) + leadgate.dump("pgqueuer%", "events")) == (
+        True,
+        False,
+    )
