@@ -1,9 +1,11 @@
 """The training loop."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from random import Random
 
 import torch
+from torch.nn.attention import SDPBackend, sdpa_kernel
 from transformers import get_linear_schedule_with_warmup
 
 from models.labels import Example
@@ -40,7 +42,9 @@ def fit(
     )
     schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 20, len(batches))  # type: ignore[no-untyped-call]
     for step, batch in enumerate(batches, 1):
-        exits = network(*pad([row.window.ids for row in batch], device))
+        with _quickest_arithmetic(device):
+            exits = network(*pad([row.window.ids for row in batch], device))
+        exits = [[scores.float() for scores in logits] for logits in exits]
         torch.autograd.backward(loss(exits, Targets(batch, heads, device)))
         torch.nn.utils.clip_grad_norm_([p for _, p in trained], 1.0)
         optimiser.step()
@@ -48,6 +52,16 @@ def fit(
         schedule.step()
         progress(step, len(batches))
     network.cpu().eval()
+
+
+@contextmanager
+def _quickest_arithmetic(device: torch.device) -> Iterator[None]:
+    """bfloat16 halves the time on processors that have it, but only without the fused attention, which it slows."""
+    if device.type == "cpu" and torch.cpu.get_capabilities().get("avx512_bf16"):
+        with torch.autocast("cpu", torch.bfloat16), sdpa_kernel(SDPBackend.MATH):
+            yield
+    else:
+        yield
 
 
 def _batches(examples: list[Example], text: TextEncoder, random: Random) -> list[list[Encoded]]:

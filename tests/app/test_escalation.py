@@ -213,7 +213,7 @@ def test_the_savings_report_counts_who_settled_each_lead(start, decider):
         assert report["settled"] == {"rules": 1, "model": 1, "llm": 1, "people": 1, "pending": 0}
         assert report["llm_cost_per_1000"] == pytest.approx(5.0)
         assert (report["avoided_cost"], report["net"]) == pytest.approx((4 / 1000 * 5 * 0.5, 0.006))
-        assert leadgate.get("/v1/savings", since="2999-01-01")["decisions"] == 0
+        assert leadgate.get("/v1/savings", since="2099-01-01")["decisions"] == 0
         printed = leadgate.run("audit", "savings", "--llm-cost-per-1000", 2000, "--hosting-cost", 1).out
         assert "4 / 1,000 x $2,000.00 x 50.0% = $4.00" in printed
         assert "Net, after $1.00 for hosting: $3.00" in printed
