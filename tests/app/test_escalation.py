@@ -36,7 +36,7 @@ def start(configured, decider, llm):
 
 
 def send(leadgate, number=0, message="Might resell, might just need some seats."):
-    return leadgate.send(name="Ren Okada", email=f"ren@solace{number}.example", message=message)
+    return leadgate.send(email=f"buyer{number}@solace{number}.example", message=message)
 
 
 def outcome(leadgate, first):
@@ -135,7 +135,7 @@ def test_an_opt_out_or_a_new_owner_that_comes_meanwhile_beats_the_pick(start, ll
         reassigned, opted_out = send(leadgate, 1), send(leadgate, 2, "Another question.")
         llm.wait_for(2)
         leadgate.post(f"/v1/people/{reassigned.person_id}/reassign", owner="bo@seller.example")
-        leadgate.send(email="ren@solace2.example", consent="withdrawn")
+        leadgate.send(email="buyer2@solace2.example", consent="withdrawn")
         llm.recovers()
         assert outcome(leadgate, reassigned).owner == "bo@seller.example"
         assert outcome(leadgate, opted_out).rule == "opted-out"

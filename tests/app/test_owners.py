@@ -71,6 +71,13 @@ def test_those_who_have_left_or_are_away_are_passed_over_and_named(leadgate):
     assert any("Nobody in nordics" in warning for warning in last.warnings)
 
 
+def test_a_website_makes_colleagues_unless_it_is_a_profile_on_a_platform(leadgate):
+    tor = swede(leadgate, "Tor Hamn", "tor@harbor.example", website="linkedin.com/in/torhamn")
+    uma = swede(leadgate, "Uma Berg", "uma@norvik.example", website="https://www.linkedin.com/in/umaberg")
+    ole = swede(leadgate, "Ole Vik", "ole@vik.example", website="www.harbor.example/team")
+    assert ole.owner == tor.owner != uma.owner
+
+
 def test_reassigning_moves_a_persons_leads_and_their_account_only_when_asked(leadgate):
     ines, again = (swede(leadgate, "Ines Falk", "ines@norvik.example") for _ in range(2))
     assert leadgate.post(f"/v1/people/{ines.person_id}/reassign", owner=ADA, note="Speaks Danish.")["owner"] == ADA
