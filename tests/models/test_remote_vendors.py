@@ -1,6 +1,7 @@
 """Where vendors differ: their settings, their errors, their media and their own packages' schemas."""
 
-import msgspec
+import msgspecfrom importlib import import_module
+
 import pytest
 from pydantic import TypeAdapter
 from pydantic_core import SchemaValidator
@@ -142,7 +143,7 @@ def test_files_that_cloudflare_would_refuse_stay_behind_and_the_lead_is_answered
     ],
 )
 def test_our_request_fits_the_schema_in_the_vendors_own_package(kind, module, name):
-    schema = _eager(TypeAdapter(getattr(pytest.importorskip(module), name)).core_schema)
+    schema = _eager(TypeAdapter(getattr(import_module(module), name)).core_schema)
     with kind() as vendor:
         Caller(vendor, media=["image"]).ask(attachments=[IMAGE])
     body = vendor.requests[0].body
