@@ -1,7 +1,8 @@
 """Where vendors differ: their settings, their errors, their media and their own packages' schemas."""
 
-import msgspecfrom importlib import import_module
+from importlib import import_module
 
+import msgspec
 import pytest
 from pydantic import TypeAdapter
 from pydantic_core import SchemaValidator
