@@ -7,6 +7,7 @@ from uuid import UUID
 
 import msgspec
 from msgspec import Struct
+from msgspec.structs import replace
 from sqlalchemy import text
 
 from app.imports.columns import Kind
@@ -89,8 +90,8 @@ class Importer:
 
     def _item(self, row: Imported, lead: Lead) -> _Item:
         content = {"kind": self._kind, "row": (lead, row.owner, row.account_owner, row.do_not_call)}
-        digest = Event(self._source, content).digest(self._database.hash_key)
-        event = Event(self._source, content, f"import:{digest}")
+        event = Event(self._source, content)
+        event = replace(event, idempotency_key=f"import:{event.digest(self._database.hash_key)}")
         if self._kind != "accounts":
             return _Item(row, lead, event, keys_of(lead, self._source, lead.external_id), lookup_keys(lead))
         name = company_key(lead.company or "")

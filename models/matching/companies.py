@@ -2,7 +2,7 @@
 
 from functools import lru_cache
 
-from cleanco import basename
+from cleanco.clean import prepare_default_terms
 
 from models.matching.findings import Finding
 from models.matching.spelling import one_slip_apart, without_umlauts, words_of
@@ -13,6 +13,8 @@ STEM = 4
 _LONGEST_NAME = 160
 _FILLERS = frozenset({"the", "and"})
 _LEGAL_PREFIXES = frozenset({"ab", "oy", "ooo", "pt", "sarl", "sia", "uab"})
+# cleanco's own `basename` tries each suffix in turn, which would be a tenth of the cost of an import.
+_LEGAL_SUFFIXES = frozenset(tuple(words) for _, words in prepare_default_terms())
 _NO_COMPANY = frozenset(
     {
         *("na", "no", "nil", "none", "null", "nocompany", "notapplicable", "notprovided", "unknown", "tbd", "test"),
@@ -32,10 +34,13 @@ def company_key(name: str) -> str | None:
     words = [word for word in words if word not in _FILLERS]
     if len(words) > 1 and words[0] in _LEGAL_PREFIXES:
         del words[0]
-    # Suffixes come in layers ("GmbH & Co. KG"), and a company may be named like one ("SAS").
-    while (base := basename(" ".join(words)).split()) and base != words:
-        words = base
-    return without_umlauts("".join(words))[:_LONGEST_NAME] or None
+    return without_umlauts("".join(_without_suffixes(tuple(words))))[:_LONGEST_NAME] or None
+
+
+def _without_suffixes(words: tuple[str, ...]) -> tuple[str, ...]:
+    """Suffixes come in layers ("GmbH & Co. KG"). The first word stays, as a company may be named like one ("SAS")."""
+    start = next((start for start in range(1, len(words)) if words[start:] in _LEGAL_SUFFIXES), None)
+    return _without_suffixes(words[:start]) if start else words
 
 
 def domain_key(domain: str) -> str:

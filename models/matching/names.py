@@ -1,6 +1,7 @@
 """A person's name, taken apart."""
 
 import re
+from functools import lru_cache
 
 import nameparser
 from anyascii import anyascii
@@ -11,6 +12,7 @@ from models.matching.vocabulary import ROLE_WORDS
 
 _LONGEST_NAME = 120
 _LEXICON = nameparser.Lexicon.default()
+_KINDS_OF_NAME = frozenset({"familiar", "spelling"})
 _TWO_WORDS = re.compile(r"[A-Za-z]+ [A-Za-z]+")
 _HAN = re.compile("[\u3400-\u9fff]")
 _SYLLABLE = re.compile(r"[A-Z][a-z]*")
@@ -68,7 +70,13 @@ def parse_name(text: str) -> Name | None:
 
 def _is_plain(text: str, words: list[str]) -> bool:
     """Most names are two words with no title or suffix, and the parser would be half the cost of reading a contact."""
-    return bool(_TWO_WORDS.fullmatch(text)) and not any(map(_LEXICON.readings_of, words))
+    return bool(_TWO_WORDS.fullmatch(text)) and all(map(_is_only_a_name, words))
+
+
+@lru_cache(maxsize=8192)
+def _is_only_a_name(word: str) -> bool:
+    """The lexicon also lists most first names, with their short forms, which have no bearing on a parse."""
+    return all(reading.category in _KINDS_OF_NAME for reading in _LEXICON.readings_of(word))
 
 
 def name_in_address(user: str) -> Name | None:

@@ -14,11 +14,19 @@ class Phone(Struct, frozen=True):
     digits: str
     """Without leading zeros."""
     is_international: bool
-    is_mobile: bool
 
     @property
     def tail(self) -> str:
         return self.digits[-_TAIL:]
+
+    @property
+    def is_mobile(self) -> bool:
+        """Costly, and needed only of two numbers that are the same. A national number does not tell."""
+        try:
+            number = phonenumbers.parse(f"+{self.digits}") if self.is_international else None
+        except phonenumbers.NumberParseException:
+            return False
+        return number is not None and phonenumbers.number_type(number) == phonenumbers.PhoneNumberType.MOBILE
 
 
 def parse_phone(number: str) -> Phone | None:
@@ -27,7 +35,7 @@ def parse_phone(number: str) -> Phone | None:
     tail = digits[-_TAIL:]
     if len(digits) < 7 or len(set(tail[1:])) == 1 or digits in _COUNTING:
         return None
-    return Phone(digits, number.startswith("+"), _is_mobile(number))
+    return Phone(digits, number.startswith("+"))
 
 
 def compare_phones(a: Phone, b: Phone) -> Finding:
@@ -40,10 +48,3 @@ def compare_phones(a: Phone, b: Phone) -> Finding:
     # Colleagues' direct lines differ in one digit too, so only swapped digits count as a slip.
     swapped = sorted(a.digits) == sorted(b.digits) and one_slip_apart(a.digits, b.digits)
     return Finding.PHONE_TYPO if swapped else Finding.OTHER_PHONE
-
-
-def _is_mobile(number: str) -> bool:
-    try:
-        return phonenumbers.number_type(phonenumbers.parse(number)) == phonenumbers.PhoneNumberType.MOBILE
-    except phonenumbers.NumberParseException:
-        return False

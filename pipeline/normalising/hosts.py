@@ -1,6 +1,7 @@
 """Host names, and the domains that they belong to."""
 
 import re
+from functools import lru_cache
 from urllib.parse import urlsplit
 
 import idna
@@ -31,6 +32,7 @@ def host_name(text: str) -> str | None:
     return host if _HOST.fullmatch(host) else None
 
 
+@lru_cache(maxsize=4096)
 def host_and_parents(host: str) -> tuple[str, ...]:
     """The host, then each domain above it down to the one its owner registered. Never a suffix such as `co.uk`."""
     parts = _split_host(host)
