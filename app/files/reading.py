@@ -27,18 +27,13 @@ def read_rows(path: Path) -> Iterator[Row]:
     """The rows of a CSV, TSV, JSON, JSON Lines or XLSX file.
 
     Raises:
-        UnreadableFileError: Possibly after some rows. Call `count_rows` first to learn of it before acting on any.
+        UnreadableFileError: Possibly after some rows. Call `survey` first to learn of it before acting on any.
     """
     try:
         yield from _rows(path)
     except OSError as error:
         cause = f"cannot be read ({error.strerror or error})"
         raise UnreadableFileError(path, cause, "Check the path and its permissions") from error
-
-
-def count_rows(path: Path) -> int:
-    """Reads the whole file, so that `read_rows` will meet no new fault. Rows with a problem count too."""
-    return sum(1 for _ in read_rows(path))
 
 
 def _rows(path: Path) -> Iterator[Row]:

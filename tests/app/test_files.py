@@ -8,7 +8,8 @@ from zipfile import ZIP_DEFLATED, ZipFile
 import pytest
 from openpyxl import Workbook
 
-from app.files import Row, UnreadableFileError, count_rows, read_rows
+from app.files import Row, UnreadableFileError, read_rows
+from app.files.columns import survey
 from pipeline.normalising import normalise
 
 CLEAN = "email,First Name,Last Name,zip\noz@birke.example,Özlem,Ünal,02134\n"
@@ -177,18 +178,18 @@ FAULTS = {
 
 
 @pytest.mark.parametrize("message", FAULTS)
-def test_counting_names_the_file_the_line_and_the_fault(saved, message):
+def test_a_survey_names_the_file_the_line_and_the_fault(saved, message):
     path = saved(FAULTS[message])
     with pytest.raises(UnreadableFileError) as refusal:
-        count_rows(path)
+        survey(path, {})
     assert str(refusal.value).startswith(f"{path}{message}")
 
 
 def test_a_missing_file_and_a_folder_are_refused_in_words(tmp_path):
     with pytest.raises(UnreadableFileError, match="No such file"):
-        count_rows(tmp_path / "leads.csv")
+        survey(tmp_path / "leads.csv", {})
     with pytest.raises(UnreadableFileError, match="is a folder"):
-        count_rows(tmp_path)
+        survey(tmp_path, {})
 
 
 @pytest.mark.parametrize(("header", "line"), [("name,message\n", "Ada,{}\n"), ("", '{{"message": "{}"}}\n')])
@@ -196,7 +197,7 @@ def test_a_large_file_is_never_held_in_memory(saved, header, line):
     path = saved(header + line.format("a" * 4000) * 2000)
     tracemalloc.start()
     try:
-        assert count_rows(path) == 2000
+        assert survey(path, {})[0] == 2000
         _, peak = tracemalloc.get_traced_memory()
     finally:
         tracemalloc.stop()
