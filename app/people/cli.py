@@ -6,7 +6,7 @@ from uuid import UUID
 
 import click
 
-from app.cli.options import json_option, option, with_services
+from app.cli.options import json_option, option, time_option, with_services
 from app.cli.terminal import harmless, out, print_json, print_table, say
 from app.errors import ConflictError, InvalidError, NotFoundError
 from app.people import service
@@ -15,7 +15,7 @@ from app.policy.live import local_user
 from app.routing.cli import print_decisions
 from app.wiring import Services
 from pipeline.consent import Channel
-from pipeline.normalising import moment
+from pipeline.normalising import email_address
 
 
 @click.group()
@@ -75,7 +75,7 @@ async def reassign(
 @option("--source", required=True, help="Where it was given, such as 'phone call'.")
 @option("--channel", type=click.Choice(get_args(Channel)), default="all")
 @option("--address", help="One of the person's addresses. Left out, all of them.")
-@option("--at", help="When it was given, such as 2027-01-31T09:30Z. Left out, now.")
+@time_option("--at", "When it was given, such as 2027-01-31T09:30Z. Left out, now.")
 @option("--wording", help="What the person said or agreed to.")
 @json_option
 @with_services
@@ -86,15 +86,13 @@ async def consent(
     source: str,
     channel: Channel,
     address: str | None,
-    at: str | None,
+    at: datetime | None,
     wording: str | None,
     as_json: bool,
 ) -> None:
     """Record an opt-in or an opt-out."""
-    if at and not moment(at):
-        raise InvalidError("--at must be a date or a time such as 2027-01-31T09:30Z.")
     entry: Literal["opt_in", "opt_out"] = "opt_in" if kind == "opt-in" else "opt_out"
-    change = service.ConsentChange(entry, source, channel, address, moment(at) if at else None, wording)
+    change = service.ConsentChange(entry, source, channel, address, at, wording)
     _print(await service.record_consent(services.router, await _one(services, person), change, local_user()), as_json)
 
 
@@ -119,7 +117,9 @@ async def _matching(services: Services, person: str) -> list[UUID]:
     try:
         return [UUID(person)]
     except ValueError:
-        found = await find_people(services.database, email=person, source="", external_id=None)
+        if not email_address(person):
+            raise InvalidError(f'"{person}" is neither an e-mail address nor the id of a person.') from None
+    found = await find_people(services.database, email=person, source="", external_id=None)
     if not found:
         raise NotFoundError(f"Nobody has the address {person}. `leadgate import` adds contacts and opt-outs.")
     return found

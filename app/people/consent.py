@@ -11,14 +11,18 @@ from app.store.ids import new_id
 from app.store.transaction import Transaction
 from pipeline.consent import Channel, ConsentEntry, EntryKind
 from pipeline.lead import Contact, Lead
-from pipeline.normalising import mailbox
+from pipeline.normalising import mailbox, phone_line
 
 LONGEST_WORDING = 2000
 
 
 def hashed(hash_key: bytes, address: str) -> str:
-    """The same for every spelling of a mailbox."""
-    return hmac.digest(hash_key, (mailbox(address) if "@" in address else address).encode(), "sha256")[:16].hex()
+    """The same for every spelling of a mailbox or a phone number."""
+    if "@" in address:
+        address = mailbox(address)
+    elif address.removeprefix("+").isdigit():
+        address = phone_line(address)
+    return hmac.digest(hash_key, address.encode(), "sha256")[:16].hex()
 
 
 def addresses(contact: Contact) -> list[str]:

@@ -16,9 +16,10 @@ from app.people.merging import person_of
 from app.people.records import record_key
 from app.store import tables
 from app.store.database import Database
+from models.matching import match_keys
 from pipeline.consent import Channel, ConsentEntry, standing
 from pipeline.lead import Consent, Contact
-from pipeline.normalising import email_address, mailbox
+from pipeline.normalising import email_address
 from pipeline.normalising.text import storable
 
 T = TypeVar("T")
@@ -81,7 +82,7 @@ async def find_people(database: Database, *, email: str | None, source: str, ext
     key = record_key(source, external_id)
     if email:
         address = email_address(email)
-        key = address and f"mailbox:{mailbox(address)}"
+        key = address and match_keys(Contact(email=address))[0]
     if not key:
         raise InvalidError("Give a valid e-mail address, or an external id with its source.")
     filed = select(tables.records.c.person_id).join(tables.match_keys).where(tables.match_keys.c.key == storable(key))

@@ -13,6 +13,7 @@ from sqlalchemy import ColumnElement, select
 from app.audit import log
 from app.audit.decision import Decision
 from app.errors import ConflictError
+from app.people.merging import person_of
 from app.routing.desk import DecidedLead
 from app.routing.service import Router
 from app.store.tables import leads, records
@@ -48,8 +49,7 @@ async def hand_over(router: Router, person_id: UUID, assignment: Review, author:
         verdict = decide(desk.facts, policy)
         return verdict if verdict.opted_out else reviewed(assignment, desk.facts, policy, author)
 
-    async for _ in _revise(router, judge, author, records.c.person_id == person_id, leads.c.owner != assignment.owner):
-        pass
+    await _revise_person(router, person_id, judge, author, leads.c.owner != assignment.owner)
 
 
 def route_afresh(router: Router, owner: str, author: str) -> AsyncIterator[Decision]:
@@ -71,7 +71,14 @@ async def _follow(
             verdict = replace(verdict, team=policy.team_of(desk.person.owner), owner=desk.person.owner)
         return _because(why, verdict)
 
-    async for _ in _revise(router, judge, author, records.c.person_id == person_id):
+    await _revise_person(router, person_id, judge, author)
+
+
+async def _revise_person(
+    router: Router, person_id: UUID, judge: Judge, author: str, *which: ColumnElement[bool]
+) -> None:
+    theirs = records.c.person_id == await person_of(router.database, person_id)  # They may just have been merged.
+    async for _ in _revise(router, judge, author, theirs, *which):
         pass
 
 

@@ -18,7 +18,7 @@ from app.people.records import add_owner
 from app.routing.service import Router
 from pipeline.consent import Channel
 from pipeline.lead import Contact
-from pipeline.normalising import email_address, mailbox, phone_number
+from pipeline.normalising import email_address, mailbox, phone_line, phone_number
 from pipeline.normalising.text import storable
 from pipeline.review import Review
 
@@ -76,14 +76,14 @@ async def reassign(router: Router, person_id: UUID, change: Reassignment, author
 
 
 async def record_consent(router: Router, person_id: UUID, change: ConsentChange, author: str) -> History:
-    at = _time_of(change)
+    at, source = _time_of(change), storable(change.source).strip()
+    if not source:
+        raise InvalidError("The source is empty. Say where it was given, such as 'phone call'.")
     person = await history(router.database, person_id)
     async with router.database.transaction() as transaction:
         await transaction.lock_all_people()
         for record_id, contact in _contacts(person, change.address):
-            entries = entries_for(
-                transaction.hash_key, record_id, contact, change.kind, at, storable(change.source), change.channel
-            )
+            entries = entries_for(transaction.hash_key, record_id, contact, change.kind, at, source, change.channel)
             add_consent(transaction, record_id, entries, change.wording and storable(change.wording), author)
     if change.kind == "opt_out":
         await leads.after_opt_out(router, person.id, author)
@@ -122,6 +122,6 @@ def _contact_at(person: History, address: str) -> tuple[UUID, Contact]:
     for record in person.records:
         if email and record.contact.email and mailbox(email) == mailbox(record.contact.email):
             return record.id, Contact(email=email)
-        if phone and phone == record.contact.phone:
+        if phone and record.contact.phone and phone_line(phone) == phone_line(record.contact.phone):
             return record.id, Contact(phone=phone)
     raise InvalidError(f"That is none of this person's addresses, which are: {', '.join(person.addresses)}.")

@@ -10,7 +10,7 @@ from pipeline.normalising.free_mail import is_free_mail
 from pipeline.normalising.hosts import host_and_parents, host_name
 from pipeline.normalising.leads import normalise
 from pipeline.normalising.mailboxes import mailbox
-from pipeline.normalising.phones import phone_number
+from pipeline.normalising.phones import phone_line, phone_number
 from pipeline.normalising.sorting import DEEPEST_NESTING, storable_fields
 
 __all__ = [
@@ -26,6 +26,7 @@ __all__ = [
     "mailbox",
     "moment",
     "normalise",
+    "phone_line",
     "phone_number",
     "storable_fields",
 ]

@@ -19,7 +19,7 @@ def _keys(spellings: str) -> frozenset[str]:
 
 _YES = _keys("true, t, yes, y, 1, 1.0, on, x, ✓, ✔, checked, ticked, ja, wahr, oui, vrai, sí, verdadero")
 _NO = _keys("false, f, no, n, 0, 0.0, off, unchecked, unticked, nein, falsch, non, faux, falso")
-_UNSAID = _keys(", -, n/a, null, none, unknown, not given, not set, not specified, not opted out, pending")
+_UNSAID = _keys(", -, n/a, NaN, null, none, unknown, not given, not set, not specified, not opted out, pending")
 _GRANTED = _keys("granted, given, consented, agree, agreed, I agree, accepted, opt in, opted in, subscribed")
 _WITHDRAWN = _keys(
     "withdrawn, withdraw, revoked, objected, opt out, opted out, unsubscribe, unsubscribed, do not contact, "

@@ -38,7 +38,10 @@ _SPELLINGS = {
     "occurred_at": "submitted at, submission date, timestamp, created at, created date, create date, "
     "Erstellungsdatum, date de création, fecha de creación",
 }
-_LONGEST_HEADER = 64
+# HubSpot has a column for each type of subscription, and some tools give only the day of an opt-out.
+OPT_OUT_DATE = "(?:optedout|optout|unsubscribed?|unsub)(?:at|on|date|time)"
+_MORE_OPT_OUTS = re.compile(f"optedoutofemail.+|{OPT_OUT_DATE}")
+_LONGEST_HEADER = 256
 _REPEAT = re.compile(r" \(\d+\)$")  # "Opt out (2)" is a file's second column of that name
 
 
@@ -68,4 +71,5 @@ def ranked_field(header: str) -> tuple[str, int] | None:
 
 @lru_cache(maxsize=1024)
 def _look_up(header: str) -> tuple[str, int] | None:
-    return _FIELDS.get(_key(_REPEAT.sub("", header)))
+    key = _key(_REPEAT.sub("", header))
+    return _FIELDS.get(_key("do_not_contact") if _MORE_OPT_OUTS.fullmatch(key) else key)

@@ -29,8 +29,11 @@ _UNREADABLE = {
     "external_id": f"is longer than {LONGEST_VALUE} characters",
 }
 _ROUNDED = "was rounded by a spreadsheet, as in 4.47E+11 (format the column as text and export it again)"
-# What people type to get past a required field. As an id, it would make one person of them all.
-_PLACEHOLDERS = {"-", "--", "?", "n/a", "#n/a", "null", "none", "undefined"}
+# What people type to get past a required field, and programs write for none. As an id, it would make one person of all.
+_PLACEHOLDERS = {
+    *("-", "--", "?", "n/a", "na", "<na>", "nan", "null", "none", "undefined", "unknown", r"\n"),
+    *("#n/a", "#nv", "#ref!", "#value!", "#name?", "#error!"),
+}
 
 
 def normalise(fields: Mapping[str, Any]) -> Lead:
@@ -70,7 +73,8 @@ class _Reader:
     def parsed(self, field: str, parse: Callable[[str], T | None]) -> T | None:
         if (text := self.texts.get(field)) is None:
             return None
-        if text.lower() in _PLACEHOLDERS:
+        is_namibia = field == "country" and text.lower() == "na"
+        if text.lower() in _PLACEHOLDERS and not is_namibia:
             cause = "holds only a placeholder"
         elif rounded_by_spreadsheet(text):
             cause = _ROUNDED

@@ -1,12 +1,14 @@
 """Phone numbers."""
 
 import re
+from contextlib import suppress
 
 import phonenumbers
 
 from pipeline.normalising.text import one_line, rounded_by_spreadsheet
 
 _LONGEST = 100
+_LINE_DIGITS = 10  # the 1 that Americans write before a number is the eleventh
 _SAVED_AS_DECIMAL = re.compile(r"^(\d+)\.0$")
 _NUMBER = re.compile(
     r"""
@@ -40,6 +42,13 @@ def phone_number(text: str, country: str | None = None) -> str | None:
     if country in phonenumbers.SUPPORTED_REGIONS:
         return _e164(number, country) or abroad
     return abroad or (digits if 7 <= len(digits) <= 15 else None)
+
+
+def phone_line(number: str) -> str:
+    """The same for a normalised number with its country code and without, as lists of opt-outs often have it."""
+    with suppress(phonenumbers.NumberParseException):
+        number = str(phonenumbers.parse(number).national_number)
+    return number[-_LINE_DIGITS:].lstrip("0")
 
 
 def _e164(number: str, country: str | None) -> str | None:

@@ -57,6 +57,13 @@ def test_an_opt_out_does_not_silence_a_colleague_on_the_same_switchboard(leadgat
     assert leadgate.send(**EVA | {"name": "Omar Reyes", "email": "omar@torvald.example"}).action == "assign"
 
 
+def test_an_opt_out_holds_for_a_number_with_or_without_its_country_code(leadgate):
+    opted_out = leadgate.send(phone="+1 415 555 0134", consent="withdrawn")
+    assert leadgate.send(name="Sam Vo", phone="(415) 555-0134").rule == "opted-out"
+    record(leadgate, opted_out, "opt_in", address="415-555-0134")
+    assert leadgate.send(name="Sam Vo", phone="(415) 555-0134").rule != "opted-out"
+
+
 def test_a_rule_can_require_consent_by_country(leadgate):
     rule = "  - {id: needs-consent, when: {country: [SE], consent: not_given}, then: review}\n"
     leadgate.edit_policy("rules:\n", f"rules:\n{rule}")
@@ -116,6 +123,7 @@ def test_the_command_line_records_consent_and_refuses_what_cannot_be_true(leadga
 
     assert "email: withdrawn" in consent("opt-out", "--at", "2025-03-01").out
     assert "lies in the future" in consent("opt-in", "--at", "2150-01-01").err
+    assert "source is empty" in leadgate.run("people", "consent", eva.person_id, "opt-in", "--source", " ").err
     assert "none of this person's addresses" in consent("opt-in", "--address", "omar@torvald.example").err
     assert person(leadgate, eva)["consent"]["email"] == "withdrawn"
     assert "email: granted" in consent("opt-in").out

@@ -202,6 +202,12 @@ def test_a_person_is_looked_up_by_address_or_record_id_with_their_whole_history(
     assert leadgate.http.get("/v1/people").status_code == 422
 
 
+def test_a_person_is_found_by_an_address_that_is_longer_than_a_match_key(leadgate):
+    email = f"{'a' * 60}@{'.'.join(['b' * 60] * 3)}.example"
+    lead = leadgate.send(email=email)
+    assert [found["id"] for found in leadgate.get("/v1/people", email=email)["items"]] == [lead.person_id]
+
+
 def test_the_command_line_shows_merges_and_undoes(leadgate):
     ines, omar = swede(leadgate, "Ines Falk", "ines@norvik.example"), swede(leadgate, "Omar Reyes", "o@dune.example")
     assert leadgate.run("people", "merge", "o@dune.example", ines.person_id).status == 0
@@ -212,3 +218,4 @@ def test_the_command_line_shows_merges_and_undoes(leadgate):
     assert leadgate.run("people", "undo-merge", link["id"]).status == 0
     assert person(leadgate, omar)["id"] == omar.person_id
     assert "Nobody has the address" in leadgate.run("people", "show", "nobody@dune.example").err
+    assert "neither an e-mail address nor" in leadgate.run("people", "show", "Ines Falk").err

@@ -18,6 +18,7 @@ from pipeline.normalising import (
     host_name,
     is_free_mail,
     normalise,
+    phone_line,
     phone_number,
 )
 
@@ -126,6 +127,13 @@ def test_an_id_that_strangers_could_share_is_left_out(value):
     assert normalise({"external_id": value}).external_id is None
 
 
+@pytest.mark.parametrize("value", ["NA", "nan", "#REF!", r"\N"])
+def test_what_a_program_writes_for_no_value_is_no_id(value):
+    assert normalise({"external_id": value, "country": "NA"}) == Lead(
+        country="NA", warnings=("external_id holds only a placeholder, so it was left out.",)
+    )
+
+
 def test_what_cannot_be_stored_or_seen_is_removed():
     lead = normalise({"name": "Mi\u200bra\x00", "message": "👩\u200d💻\ud800", "a\x00": {"b\x00": ["c\x00"]}})
     assert (lead.name, lead.message, lead.extra) == ("Mira", "👩\u200d💻", {"a": {"b": ["c"]}})
@@ -150,10 +158,17 @@ def test_an_opt_out_beats_a_ticked_box(field, value):
     assert normalise({"consent": True, field: value}).consent == "withdrawn"
 
 
-@pytest.mark.parametrize("value", [False, "FALSE", "no", 0, "0", "", None, "N/A"])
+@pytest.mark.parametrize("value", [False, "FALSE", "no", 0, "0", "", None, "N/A", "NaN"])
 def test_a_false_opt_out_changes_nothing(value):
     assert normalise({"unsubscribed": value}) == Lead()
     assert normalise({"unsubscribed": value, "consent": "on"}) == Lead(consent="granted")
+
+
+@pytest.mark.parametrize(
+    "header", ["Opted out of email: Product news, events and webinars for our partners in EMEA", "Unsubscribed At"]
+)
+def test_a_lead_opts_out_by_the_same_columns_as_an_imported_row(header):
+    assert normalise({header: "2027-01-04"}).consent == "withdrawn"
 
 
 def test_one_opt_out_column_does_not_hide_another():
@@ -234,6 +249,18 @@ def test_free_mail_is_known_in_every_country():
 )
 def test_a_phone_number_has_one_spelling(text, country, number):
     assert phone_number(text, country) == number
+
+
+@pytest.mark.parametrize(
+    ("text", "country"),
+    [("1-415-555-0134", "US"), ("070-174 06 05", "SE"), ("406 12 345", "NO"), ("06 6988 4857", "IT")],
+)
+def test_a_number_is_one_line_whether_or_not_its_country_is_known(text, country):
+    assert phone_line(phone_number(text)) == phone_line(phone_number(text, country))
+
+
+def test_numbers_in_two_area_codes_are_two_lines():
+    assert phone_line("+14155550134") != phone_line("+12155550134")
 
 
 @pytest.mark.parametrize(
