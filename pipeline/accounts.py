@@ -23,8 +23,11 @@ def without_free_mail(domains: tuple[str, ...]) -> tuple[str, ...]:
     return () if any(map(is_free_mail, domains)) else domains
 
 
+def is_on_a_platform(host: str) -> bool:
+    return not _PLATFORMS.isdisjoint(host_and_parents(host))
+
+
 def account_domains(contact: Contact) -> tuple[str, ...]:
     """The most telling first: the address before the website, a subdomain before its parent."""
-    website = without_free_mail(website_domains(contact))
-    own_website = website if _PLATFORMS.isdisjoint(website) else ()
-    return tuple(dict.fromkeys(without_free_mail(email_domains(contact)) + own_website))
+    website = () if contact.website and is_on_a_platform(contact.website) else website_domains(contact)
+    return tuple(dict.fromkeys(without_free_mail(email_domains(contact)) + without_free_mail(website)))

@@ -42,6 +42,9 @@ async def import_(
         task = bar.add_task("Checking", total=None)
         export = Export(file, kind, columns, owners, services.policies.active)
         _report_owners(export.owners)
+        for header in export.unread_opt_outs:
+            remedy = f"--map {shlex.quote(f'{header}=do_not_contact')}"
+            say(f'The column "{header}" is not read. If it marks opt-outs, add {remedy}.')
         bar.update(task, description=f"Importing {export.kind}", total=export.total)
         async with services.router.rehearsing(dry_run) as router:
             author = f"import by {local_user()}"
@@ -61,7 +64,7 @@ async def import_(
     if dry_run:
         say("This was a dry run: nothing was stored.")
     if importer.tally.failed or export.owners.unknown:
-        fail("Mend what is reported above, and import the file again. No row will count twice.")
+        fail("Mend what is reported above, and import the file again. Rows that are unchanged will be skipped.")
 
 
 def _report_owners(owners: Owners) -> None:
@@ -83,4 +86,5 @@ def _in_words(tally: Tally, kind: Kind) -> str:
         "opted out and blocked, by this file or from before": tally.blocked,
         "opted out in this file, but not blocked: a later opt-in is on record": tally.opted_in_since,
     }
-    return "\n".join([f"{tally.rows:,} rows of {kind}", *(f"{n:>9,}  {what}" for what, n in counts.items() if n)])
+    heading = f"{tally.rows:,} {'row' if tally.rows == 1 else 'rows'} of {kind}"
+    return "\n".join([heading, *(f"{n:>9,}  {what}" for what, n in counts.items() if n)])

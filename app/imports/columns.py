@@ -7,6 +7,7 @@ from functools import lru_cache
 from typing import Literal
 
 from pipeline.normalising import field_name
+from pipeline.normalising.field_names import OPT_OUT_DATE
 from pipeline.normalising.text import words
 
 Kind = Literal["contacts", "accounts", "opt-outs"]
@@ -21,19 +22,24 @@ _OTHER_FIELDS = {
     "owner": f"(?:contact|lead|hubspot)?{_OWNER}",
     "account_owner": f"(?:account|company){_OWNER}",
     "do_not_call": "donotcall",
-    "opted_out_at": "(?:optedout|optout|unsubscribed?|unsub)(?:at|on|date|time)",
-    "do_not_contact": "optedoutofemail.+",  # HubSpot has a column for each type of subscription.
+    "opted_out_at": OPT_OUT_DATE,
 }
-FIELDS = tuple(dict.fromkeys((*LEAD_FIELDS, *_OTHER_FIELDS)))
+_LIKE_AN_OPT_OUT = re.compile("opt(?:ed)?out|unsub|donot|suppress|bl[ao]cklist|subscri(?:ption|ber)status")
+FIELDS = (*LEAD_FIELDS, *_OTHER_FIELDS)
 """All that an import reads. A creation date is not among them: a row says how things stand now."""
 
 
 @lru_cache(maxsize=1024)
 def field_of(header: str) -> str | None:
-    if (field := field_name(header)) in LEAD_FIELDS:
-        return field
     squeezed = "".join(words(header)).rstrip(string.digits)  # a repeated column is numbered
-    return next((field for field, pattern in _OTHER_FIELDS.items() if re.fullmatch(pattern, squeezed)), None)
+    others = (field for field, pattern in _OTHER_FIELDS.items() if re.fullmatch(pattern, squeezed))
+    field = next(others, None) or field_name(header)
+    return field if field in FIELDS else None
+
+
+def may_hide_opt_outs(header: str) -> bool:
+    """Whether a column that is not read has a name like one that should be."""
+    return not field_of(header) and bool(_LIKE_AN_OPT_OUT.search("".join(words(header))))
 
 
 def kind_of(headers: Collection[str]) -> Kind | None:

@@ -7,7 +7,7 @@ from pathlib import Path
 from app.errors import InvalidError
 from app.files import Row, UnreadableFileError, read_rows
 from app.files.columns import mapped, survey
-from app.imports.columns import FIELDS, Kind, field_of, kind_of
+from app.imports.columns import FIELDS, Kind, field_of, kind_of, may_hide_opt_outs
 from app.imports.owners import Mention, Owners
 from app.imports.rows import Imported, mention, read_row
 from pipeline.policy import Policy
@@ -33,6 +33,7 @@ class Export:
 
         self.total, headers = survey(path, columns, count_owners)
         self.kind = self._checked(kind or kind_of(headers), headers)
+        self.unread_opt_outs = list(filter(may_hide_opt_outs, headers)) if self.kind == "contacts" else []
         self.owners = Owners(Counter() if self.kind == "opt-outs" else mentions, policy, owners)
 
     def __iter__(self) -> Iterator[Imported]:

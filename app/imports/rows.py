@@ -8,13 +8,14 @@ from msgspec.structs import replace
 from app.files import Row
 from app.imports.columns import LEAD_FIELDS, Kind, field_of
 from app.imports.owners import Mention, Owners
-from pipeline.accounts import website_domains, without_free_mail
+from models.matching import company_key
+from pipeline.accounts import is_on_a_platform, website_domains, without_free_mail
 from pipeline.lead import Lead, UnreadableLeadError
-from pipeline.normalising import normalise
+from pipeline.normalising import host_name, normalise
 from pipeline.normalising.consent import opts_out
 
 _SALESFORCE_PERSON = re.compile(r"(?:003|00Q)[0-9A-Za-z]{12}(?:[0-9A-Za-z]{3})?")
-_PROFILE_PAGE = re.compile(r"(?:^|[/.])(?:linkedin|facebook|instagram|twitter|x|xing|youtube|github|google)\.com/\w")
+_PATH = re.compile(r"[^/:]/[^/]")
 
 
 class Imported(NamedTuple):
@@ -53,12 +54,18 @@ def mention(row: Row, field: str) -> Mention:
 def _account(row: Row) -> Lead:
     """A page that anyone can have, or a free-mail domain, would draw in the leads of every firm that has one."""
     sites = sorted(_cells(row, "website").items(), key=lambda cell: "domain" not in cell[0].lower())
-    own_site = next((site for _, site in sites if not _PROFILE_PAGE.search(str(site).lower())), None)
+    own_site = next((site for _, site in sites if not _is_a_profile(str(site))), None)
     lead = normalise(_cells(row, "name", "company") | {"website": own_site})
     website = lead.website if without_free_mail(website_domains(lead)) else None
-    if not (website or lead.company or lead.name):
+    company = lead.company or lead.name
+    if not (website or company_key(company or "")):
         raise _UnusableError(*lead.warnings, "It has no domain of its own and no company name.")
-    return Lead(company=lead.company or lead.name, website=website, warnings=lead.warnings)
+    return Lead(company=company, website=website, warnings=lead.warnings)
+
+
+def _is_a_profile(site: str) -> bool:
+    """A platform's bare domain is that of the firm that runs it, which may be an account too."""
+    return is_on_a_platform(host_name(site) or "") and bool(_PATH.search(site))
 
 
 def _contact(row: Row, opted_out_at: Any = None) -> Lead:

@@ -28,8 +28,8 @@ from pipeline.policy import Policy
 BATCH = 200
 """Live leads wait while a batch is written, which takes some tens of milliseconds."""
 
-# Plans are cached, those of foreign keys too, and a scan that suited the empty tables would slow each batch more.
-_BY_INDEX = text("SET LOCAL enable_seqscan = off")
+# A dry run commits nothing, so an import of the same rows waits until it ends. It must not hold up leads meanwhile.
+_AFTER_OTHER_IMPORTS = text("SELECT pg_advisory_xact_lock(hashtext('import'))")
 _SEEN = text("""
     SELECT key FROM unnest(CAST(:keys AS text[])) AS wanted (key),
     LATERAL (SELECT FROM events WHERE source = :source AND idempotency_key = wanted.key LIMIT 1) AS seen
@@ -73,7 +73,7 @@ class Importer:
         self.tally.failed += sum(row.lead is None for row in rows)
         items = [self._item(row, row.lead) for row in rows if row.lead]
         async with self._database.transaction() as transaction:
-            await transaction.run(_BY_INDEX)
+            await transaction.run(_AFTER_OTHER_IMPORTS)
             await transaction.lock_all_people()
             new = await self._unseen(transaction, items)
             exact = [key for item in new for key in item.keys if key.startswith(("record:", "mailbox:"))]
@@ -85,8 +85,7 @@ class Importer:
                     self._store_account(transaction, item, accounts)
                 else:
                     self._store_contact(transaction, item, filed, accounts)
-            await transaction.flush()
-            await self._count_blocked(transaction, [item.lead for item in items])
+        await self._count_blocked([item.lead for item in items])
 
     def _item(self, row: Imported, lead: Lead) -> _Item:
         content = {"kind": self._kind, "row": (lead, row.owner, row.account_owner, row.do_not_call)}
@@ -120,7 +119,7 @@ class Importer:
 
     def _store_contact(self, transaction: Transaction, item: _Item, filed: Filed, accounts: dict[str, Account]) -> None:
         lead, row = item.lead, item.row
-        account = next((accounts[key] for key in item.account_keys if key in accounts), None)
+        account = _account_of(item, accounts)
         # As with leads, the first owner at a company gets the colleagues who follow.
         policy = self._policy
         learns = policy.learn_accounts and row.owner not in policy.departed and not policy.named_account_owner(lead)
@@ -178,15 +177,25 @@ class Importer:
             add_owner(transaction, account.id, owner, self._author)
             account.owner = owner
 
-    async def _count_blocked(self, transaction: Transaction, leads: list[Lead]) -> None:
-        main = [(hashed(transaction.hash_key, addresses(lead)[0]), lead) for lead in leads if addresses(lead)]
+    async def _count_blocked(self, leads: list[Lead]) -> None:
+        main = [(hashed(self._database.hash_key, addresses(lead)[0]), lead) for lead in leads if addresses(lead)]
         ledger = defaultdict(list)
-        for entry in await transaction.run(_CONSENT, addresses=list({one for one, _ in main})):
+        for entry in await self._database.run(_CONSENT, addresses=list({one for one, _ in main})):
             ledger[entry.address].append(msgspec.convert(entry, ConsentEntry, from_attributes=True))
         for address, lead in main:
             is_blocked = bool(standing(ledger[address], channel_of(lead)).opt_outs)
             self.tally.blocked += is_blocked
             self.tally.opted_in_since += lead.consent == "withdrawn" and not is_blocked
+
+
+def _account_of(item: _Item, accounts: dict[str, Account]) -> Account | None:
+    """A firm that has the same name, no domain in common and another owner is another firm."""
+    key = next((key for key in item.account_keys if key in accounts), None)
+    if key is None:
+        return None
+    account, stated = accounts[key], item.row.account_owner
+    is_a_namesake = stated and account.owner not in (None, stated) and not key.startswith("domain:")
+    return None if is_a_namesake else account
 
 
 async def _accounts_by_key(transaction: Transaction, keys: set[str]) -> dict[str, Account]:

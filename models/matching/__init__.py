@@ -7,7 +7,6 @@ from models.matching.keys import match_keys
 from models.matching.matcher import Matcher
 from models.matching.pairs import LabelledPair, read_pairs, starter_pairs
 from models.matching.scoring import PairReport, cross_validate, routed_probability, score_pairs
-from pipeline.normalising import mailbox
 
 __all__ = [
     "LabelledPair",
@@ -16,7 +15,6 @@ __all__ = [
     "company_key",
     "cross_validate",
     "fit",
-    "mailbox",
     "match_keys",
     "read_pairs",
     "routed_probability",

@@ -9,13 +9,9 @@ from models.matching.companies import company_key, domain_key
 from models.matching.names import Name, name_in_address, parse_name
 from models.matching.phones import Phone, parse_phone
 from models.matching.titles import title_words
+from pipeline.accounts import is_on_a_platform
 from pipeline.lead import Contact
 from pipeline.normalising import is_free_mail
-
-# People give their profile page as their website.
-_PLATFORMS = frozenset(
-    {"facebook", "github", "google", "instagram", "linkedin", "linktr", "tiktok", "twitter", "x", "xing", "youtube"}
-)
 
 
 class Profile(Struct, frozen=True):
@@ -72,6 +68,6 @@ def _companies(company: str | None, address: Address | None, website: str | None
     keys = {company_key(company or "")}
     if address and not address.is_free:
         keys.add(domain_key(address.domain))
-    if website and not is_free_mail(website):
-        keys |= {domain_key(registered_domain(website))} - _PLATFORMS
+    if website and not (is_free_mail(website) or is_on_a_platform(website)):
+        keys.add(domain_key(registered_domain(website)))
     return frozenset(filter(None, keys))

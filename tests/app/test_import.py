@@ -1,5 +1,6 @@
 """`leadgate import`, on files in the shapes that HubSpot, Salesforce and Excel export."""
 
+import asyncio
 import csv
 import json
 from io import StringIO
@@ -7,7 +8,12 @@ from io import StringIO
 import pytest
 from openpyxl import Workbook
 
+from app.imports.rows import Imported
+from app.imports.service import Importer
+from app.store.database import open_database
+from pipeline.lead import Lead
 from tests.app.cast import ADA, BO, CY, DANA, swede
+from tests.running import eventually
 
 HUBSPOT_CONTACTS = """\
 "Record ID","First Name","Last Name","Email","Phone Number","Contact owner","Create Date","Associated Company",\
@@ -99,6 +105,23 @@ def test_hubspot_companies_are_known_by_their_own_domain_or_else_by_name(leadgat
     assert stranger.rule == "nordics"
 
 
+def test_firms_with_pages_on_one_platform_are_accounts_of_their_own_and_a_placeholder_is_none(leadgate, load):
+    rows = (
+        f"Dune,yelp.com/biz/dune,{ADA}\nQuill,https://yelp.com/biz/quill,{BO}\nYelp,https://yelp.com/,{CY}\nN/A,,{CY}\n"
+    )
+    assert load(f"Company,Website,Owner\n{rows}").counts["failed"] == 1
+    assert swede(leadgate, "Omar Reyes", "omar@dune.example", company="Dune").owner == ADA
+    assert swede(leadgate, "Kofi Mensah", "kofi@quill.example", company="Quill").owner == BO
+    assert swede(leadgate, "Ines Falk", "ines@yelp.com").owner == CY
+
+
+def test_a_contact_at_a_namesake_firm_takes_no_account_from_its_owner(leadgate, load):
+    load(f"Company,Website,Owner\nVeldt,veldt.example,{DANA}\n")
+    load(f"Email,Company,Account Owner\nzoe@veldt-foods.example,Veldt,{BO}\n")
+    assert swede(leadgate, "Max Roth", "max@veldt.example").owner == DANA
+    assert swede(leadgate, "Ines Falk", "ines@veldt-foods.example").owner == BO
+
+
 def test_a_salesforce_report_of_leads_has_aliases_do_not_call_and_a_footer(leadgate, load):
     leadgate.edit_policy("hanna@seller.example", "hanna.bergstrom@seller.example")
     result = load((SALESFORCE_LEADS + SALESFORCE_FOOTER).encode("cp1252"))
@@ -172,6 +195,18 @@ def test_a_bare_list_of_addresses_imports_as_opt_outs_when_it_is_said_to_be_one(
     assert {leadgate.send(email=email).rule for email in ("ivy@moss.example", "noel@larch.example")} == {"opted-out"}
 
 
+def test_a_listed_number_without_its_country_code_stops_a_lead_with_one(leadgate, load):
+    load("Phone\n(415) 555-0134\n", "--kind", "opt-outs")
+    assert leadgate.send(name="Sam Vo", phone="415 555 0134", country="US").rule == "opted-out"
+
+
+def test_a_column_that_looks_like_opt_outs_is_not_passed_over_in_silence(load):
+    rows = "Email,Newsletter opt-out\nivy@moss.example,yes\n"
+    assert "add --map 'Newsletter opt-out=do_not_contact'" in load(rows).err
+    mended = load(rows, "--map", "Newsletter opt-out=do_not_contact")
+    assert (mended.counts["blocked"], "is not read" in mended.err) == (1, False)
+
+
 def test_an_opt_out_bears_its_own_date_and_never_the_day_its_contact_was_created(leadgate, load):
     for email in ("ivy@moss.example", "noel@larch.example"):
         lead = leadgate.send(email=email)
@@ -228,6 +263,27 @@ def test_a_dry_run_reports_what_the_import_will_and_stores_nothing(leadgate, loa
     rehearsed = load(rows, "--dry-run").counts
     assert (rehearsed["new_people"], rehearsed["known_people"], stored(leadgate)) == (300, 150, 0)
     assert load(rows).counts | {"dry_run": True} == rehearsed
+
+
+def test_an_import_that_waits_for_a_dry_run_of_the_same_rows_holds_up_no_lead(leadgate):
+    def store(database):
+        importer = Importer(database, leadgate.services.policies.active, "contacts", "import", "test")
+        return importer.store([Imported(2, Lead(email="ivy@moss.example"), ())])
+
+    def send_meanwhile():
+        eventually(lambda: leadgate.sql("SELECT FROM pg_locks WHERE NOT granted"))
+        return leadgate.http.post("/v1/leads", json={"email": "noel@larch.example"}, timeout=10)
+
+    async def import_twice():
+        async with open_database(leadgate.settings.database_url) as database:
+            async with database.rehearsal() as rehearsal:
+                await store(rehearsal)
+                waiting = asyncio.create_task(store(database))
+                assert (await asyncio.to_thread(send_meanwhile)).is_success
+            await waiting
+
+    asyncio.run(import_twice())
+    assert leadgate.count("records") == 2
 
 
 def test_a_repeat_stores_nothing_and_undoes_no_later_reassignment_or_opt_in(leadgate, load):

@@ -146,9 +146,10 @@ def test_a_common_surname_counts_for_less_than_a_rare_one():
     assert probability(common, common) < MERGE < probability(rare, rare)
 
 
-def test_free_mail_and_placeholders_link_nobody():
+@pytest.mark.parametrize("website", ["linkedin.com", "yelp.com", "mira.medium.com"])
+def test_free_mail_platforms_and_placeholders_link_nobody(website):
     a = Contact(name="Mira Holt", email="mh.x1@gmail.com", company="Self-employed", phone="1111111111")
-    b = msgspec.structs.replace(a, email="holt.x@gmail.com", website="linkedin.com")
+    b = msgspec.structs.replace(a, email="holt.x@gmail.com", website=website)
     assert {each.field for each in STARTER.compare(a, b).evidence} == {"name", "email"}
     assert [key.partition(":")[0] for key in match_keys(b)] == ["mailbox", "name"]
 
@@ -219,6 +220,7 @@ def test_any_two_contacts_have_storable_keys_and_compare_alike_in_either_order(a
         ("Müller & Söhne", "Mueller and Soehne AG"),
         ("Stalmex", "Stalmex Sp. z o.o."),
         ("Norvik", "AB Norvik"),
+        ("SAS", "SAS AB"),
         ("Grey Harbour S.A.", "greyharbour"),
     ],
 )
