@@ -42,7 +42,7 @@ class Connection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
     model: Name
     timeout: Seconds = 3.0
     """For the whole call, with its retries."""
-    send: Annotated[tuple[str, ...], Meta(min_length=1)] = ("company", "title", "country", "employees", "message")
+    send: tuple[str, ...] = ("company", "title", "country", "employees", "message")
     max_message_bytes: Annotated[int, Meta(ge=1000, le=200_000)] = 8000
     """Bytes follow tokens across scripts better than characters do. The default fits a window of 4,096."""
     input_price: Amount | None = None
@@ -59,9 +59,13 @@ class Connection(Struct, frozen=True, kw_only=True, forbid_unknown_fields=True, 
             raise ValueError("key holds a space, a line break or a character outside ASCII")
         if self.is_hosted and not self.key:
             raise ValueError(f"{self.host} needs a key. For a server of your own, set url")
+        if self.is_hosted and httpx.URL(self.base).scheme != "https":
+            raise ValueError(f"url must start with https for {self.host}, or the key would travel in the clear")
         for field in self.send:
             if field not in SENDABLE and not re.fullmatch(r"extra\.(?!attachments$).+", field):
                 raise ValueError(f'send cannot list "{field}". Use {", ".join(SENDABLE)} or extra.<name>')
+        if "message" not in self.send:
+            raise ValueError("send must list message, or an opt-out in it would go unread")
         for kind in self.media or ():
             if kind not in self.MOST_FILES:
                 raise ValueError(f"media cannot list {kind}, which this type does not carry")

@@ -20,6 +20,14 @@ _SHORT_NUMBER = re.compile(r"[+(0].*|\d{3}[-.]?\d{4}")
 
 # Not \b: in a script without spaces, a name stands directly between other letters.
 _LETTER = "[A-Za-zÀ-ԯ]"
+# People type "Do not contact" for a name. Hiding those words would hide the same request in their message.
+_REFUSAL = re.compile(
+    r"(?:(?:no|not|none|never|do|don['’]?t|stop|remove|delete|unsubscribe|opt|out|leave|alone|contact|calls?|e?mails?"
+    r"|me|my|us|data|more|interested|please|thanks?|you|nein|nicht|keine?n?|kontakt(?:ieren)?|abmelden|löschen|bitte"
+    r"|danke|non|ne|pas|plus|contacter|désinscrire|merci|baja|contactar|gracias|não|nee|niet|geen|afmelden)"
+    r"(?:[ -]|$))+",
+    re.IGNORECASE,
+)
 
 
 class Mask:
@@ -35,7 +43,9 @@ class Mask:
             text = _ADDRESS.sub("[email]", text)
         if "phone" not in self._send:
             text = _DATE_OR_DIGITS.sub(lambda found: "[phone]" if self._is_phone(found) else found[0], text)
-        return self._name.sub("[name]", text) if self._name else text
+        if self._name:
+            text = self._name.sub(lambda found: found[0] if _REFUSAL.fullmatch(found[0]) else "[name]", text)
+        return text
 
     def _is_phone(self, found: re.Match[str]) -> bool:
         digits = re.sub(r"\D", "", found[0])

@@ -58,6 +58,10 @@ def test_sizes_dates_and_ordinary_words_are_not(text):
         ("Linh Do", "Please do not call. Linh Do", "Please do not call. [name]"),
         ("Zoë Brändli", "Zoe Brandli here", "[name] here"),
         ("山田 花子", "山田花子と申します", "[name]と申します"),
+        ("Linh Do", "Do not call. Linh Do", "Do not call. [name]"),
+        ("Do Not Contact", "Do not contact me again", "Do not contact me again"),
+        ("No Name", "No calls, please", "No calls, please"),
+        ("Mira (unsubscribe)", "Unsubscribe me. Mira", "Unsubscribe me. [name]"),
         ("* ?", "Hello * ?", "Hello * ?"),
     ],
 )

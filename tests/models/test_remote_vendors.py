@@ -48,6 +48,8 @@ def test_each_type_knows_its_address(entry, address):
         ({"url": f"https://me:{KEY}@gpu.example"}, "no user, password"),
         ({"send": ["mesage"]}, 'cannot list "mesage"'),
         ({"send": ["extra.attachments"]}, "cannot list"),
+        ({"send": ["company"]}, "must list message"),
+        ({"url": "http://api.typesafe.ai"}, "must start with https"),
         ({"media": ["audio"]}, "does not carry"),
         ({"timeout": 0}, "timeout"),
     ],
