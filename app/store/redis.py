@@ -8,7 +8,6 @@ import structlog
 from redis.asyncio import Redis
 from redis.asyncio.retry import Retry
 from redis.backoff import NoBackoff
-from redis.exceptions import RedisError
 
 from models.remote import InProcess
 
@@ -65,6 +64,6 @@ class SharedInRedis:
     def _guarded(self) -> Iterator[None]:
         try:
             yield
-        except (RedisError, OSError) as error:
+        except Exception as error:  # Not only its own: an unknown option in the URL is a TypeError on first use.
             self._back_at = time.monotonic() + REST
             log.warning("redis.unavailable", error=type(error).__name__)
