@@ -40,10 +40,15 @@ async def savings(
     rows = ((name, f"{count:,}", f"{report.shares[name]:.1%}") for name, count in report.settled.items())
     print_table(("settled by", "leads", "share"), rows)
     for purpose, spent in report.spent.items():
-        out.print(f"Spent on {purpose} calls: ${spent:,.2f}")
-    if report.avoided_cost is None:
+        out.print(f"Spent on {purpose} calls: {_dollars(spent)}")
+    if report.llm_cost_per_1000 is None or report.avoided_cost is None or report.net is None:
         say("No escalation in the log has a price. For the avoided cost, give --llm-cost-per-1000.")
         return
-    formula = f"{report.decisions:,} / 1,000 x ${report.llm_cost_per_1000:,.2f} x {report.share_without_llm:.1%}"
-    out.print(f"Avoided: {formula} = ${report.avoided_cost:,.2f}")
-    out.print(f"Net, after ${report.hosting_cost:,.2f} for hosting: ${report.net:,.2f}")
+    formula = f"{report.decisions:,} / 1,000 x {_dollars(report.llm_cost_per_1000)} x {report.share_without_llm:.1%}"
+    out.print(f"Avoided: {formula} = {_dollars(report.avoided_cost)}")
+    out.print(f"Net, after {_dollars(report.hosting_cost)} for hosting: {_dollars(report.net)}")
+
+
+def _dollars(amount: float) -> str:
+    """Calls cost fractions of a cent, which must not look free."""
+    return f"{'-' if amount < 0 else ''}${abs(amount):,.{4 if 0 < abs(amount) < 0.01 else 2}f}"

@@ -1,14 +1,16 @@
 """Who settled the leads of a period, and what it would have cost to ask an LLM about each."""
 
 from datetime import datetime
+from math import isfinite
 from typing import Annotated
 
 from msgspec import Meta, Struct
 from sqlalchemy import Column, ColumnElement, case, func, select
 
+from app.errors import InvalidError
 from app.store.database import Database
 from app.store.ids import first_id_at
-from app.store.tables import calls, decisions
+from app.store.tables import calls, decisions, leads
 
 SETTLERS = ("rules", "model", "llm", "people", "pending")
 
@@ -32,22 +34,17 @@ async def savings(
     llm_cost_per_1000: float | None,
     hosting_cost: float,
 ) -> Savings:
+    if since and until and since >= until:
+        raise InvalidError("since must be before until.")
+    if not all(map(isfinite, (llm_cost_per_1000 or 0, hosting_cost))):
+        raise InvalidError("A cost must be a number of dollars.")
+
     def in_period(ids: Column[object] | ColumnElement[object]) -> list[ColumnElement[bool]]:
         return [*([ids >= first_id_at(since)] if since else []), *([ids < first_id_at(until)] if until else [])]
 
-    first, second = decisions.alias("first"), decisions.alias("second")
-    settler = case(
-        (first.c.action == "review", "people"),
-        (first.c.action != "escalate", first.c.stage),
-        (second.c.id.is_(None), "pending"),
-        ((second.c.stage == "llm") & (second.c.action != "review"), "llm"),
-        else_="people",
-    ).label("settler")
-    leads = first.outerjoin(second, second.c.supersedes == first.c.id)
-    counted = (
-        select(settler, func.count()).select_from(leads).where(first.c.supersedes.is_(None), *in_period(first.c.id))
-    )
-    settled = dict.fromkeys(SETTLERS, 0) | {row[0]: row[1] for row in await database.run(counted.group_by(settler))}
+    settlers = select(_settler().label("name")).where(decisions.c.supersedes.is_(None), *in_period(decisions.c.id))
+    counted = select(settlers.subquery().c.name, func.count()).group_by("name")
+    settled = dict.fromkeys(SETTLERS, 0) | {row[0]: row[1] for row in await database.run(counted)}
 
     paid = select(calls.c.purpose, func.sum(calls.c.cost), func.avg(calls.c.cost).filter(calls.c.cost > 0))
     costs = (await database.run(paid.where(*in_period(calls.c.id)).group_by(calls.c.purpose))).all()
@@ -68,4 +65,24 @@ async def savings(
         hosting_cost=hosting_cost,
         net=None if avoided is None else avoided - hosting_cost,
         spent={purpose: spent for purpose, spent, _ in costs},
+    )
+
+
+def _settler() -> ColumnElement[str]:
+    """For a lead's first decision: who first did more with the lead than hold it, or else whom it waits for."""
+    later, holding = decisions.alias("later"), ("review", "escalate")
+    ended_by = (
+        select(case((later.c.stage == "human", "people"), else_=later.c.stage))
+        .where(later.c.lead_id == decisions.c.lead_id, later.c.action.not_in(holding))
+        .order_by(later.c.id)
+        .limit(1)
+    )
+    waits_for = (
+        select(case((later.c.action == "escalate", "pending"), else_="people"))
+        .join_from(leads, later, later.c.id == leads.c.decision_id)
+        .where(leads.c.id == decisions.c.lead_id)
+    )
+    return case(
+        (decisions.c.action.not_in(holding), decisions.c.stage),
+        else_=func.coalesce(ended_by.scalar_subquery(), waits_for.scalar_subquery()),
     )

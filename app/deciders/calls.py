@@ -1,10 +1,13 @@
 """The log of calls to models: what went where, and what it cost. It holds no personal data."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from datetime import UTC, datetime
 from typing import Annotated, Literal
 from uuid import UUID
 
 import msgspec
+import structlog
 from msgspec import Meta, Struct, field
 from sqlalchemy import func, select
 
@@ -42,6 +45,18 @@ class LoggedCall(Struct, frozen=True, kw_only=True):
     picks: Annotated[dict[str, str], Meta(description="The LLM's answers.")] = {}
 
 
+@contextmanager
+def only_call_errors() -> Iterator[None]:
+    """A fault of our own fails the call like any other, so that the lead still takes its way to an outcome."""
+    try:
+        yield
+    except CallError:
+        raise
+    except Exception:
+        structlog.get_logger().exception("call.crashed")
+        raise CallError("Leadgate could not make the call.") from None
+
+
 def answered(purpose: Purpose, name: str, call: Call) -> LoggedCall:
     return LoggedCall(purpose=purpose, name=name, **msgspec.structs.asdict(call))
 
@@ -51,6 +66,10 @@ def failed(purpose: Purpose, name: str, error: CallError) -> LoggedCall:
 
 
 def add_call(transaction: Transaction, decision_id: UUID, call: LoggedCall) -> None:
+    if call.error:
+        structlog.get_logger().warning(
+            "call.failed", decision=str(decision_id), purpose=call.purpose, name=call.name, error=call.error
+        )
     transaction.add(calls, id=new_id(call.called_at), decision_id=decision_id, **msgspec.structs.asdict(call))
 
 

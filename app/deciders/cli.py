@@ -17,7 +17,7 @@ from app.model.labelled import read_labelled
 from app.wiring import Services
 from models.evaluation.shares import Share
 from models.labels import Example
-from models.remote import fit_temperatures
+from models.remote import FEWEST_LABELS, fit_temperatures
 from pipeline.answers import LOCAL
 from pipeline.policy.document import suggestion
 
@@ -43,11 +43,13 @@ async def compare(
     policy = services.policies.active
     if shadow == bool(file):
         fail("Give either a FILE of labelled leads or --shadow.")
+    if (shadow and names) or (file and since):
+        fail("--decider goes with a FILE, and --since with --shadow.")
     if file:
-        examples, _ = read_labelled([file], columns, policy)
+        examples = _labelled_leads(services, file, columns)
         entrants = [
             entrant(name, examples, await attempt_with_progress(services, name, examples), policy)
-            for name in [known_decider(services, name) for name in names] or _names(services)
+            for name in [known_decider(services, name) for name in dict.fromkeys(names)] or _names(services)
         ]
     elif not (entrants := await from_shadow_traffic(services.database, policy, since)):
         fail("No shadow has answered yet. Name one in the policy, as in `shadow: clef`, and let leads come in.")
@@ -64,18 +66,21 @@ async def calibrate(services: Services, file: Path, name: str, columns: dict[str
     """Fit a remote decider's probabilities to labelled leads. Every replica uses the result at once."""
     if name in (LOCAL, LLM):
         fail("`model train` calibrates the local model, and the LLM gives no probabilities.")
-    examples, _ = read_labelled([file], columns, services.policies.active)
+    known_decider(services, name)
+    examples = _labelled_leads(services, file, columns)
+    if max(Counter(question for example in examples for question in example.labels).values()) < FEWEST_LABELS:
+        fail(f"No question has the {FEWEST_LABELS} labels that it takes to calibrate. A few hundred are better.")
     services.deciders.forget_calibrations()
-    attempts = await attempt_with_progress(services, known_decider(services, name), examples)
+    attempts = await attempt_with_progress(services, name, examples)
+    if errors := [call.error for _, call in attempts if call and call.error]:
+        say(f"{len(errors):,} of {len(attempts):,} leads got no answer. The first error: {errors[0]}")
     versions = Counter(answers.model_version for answers, _ in attempts if answers.model_version)
-    if not versions:
-        fail(f"{name} answered no lead: {next((call.error for _, call in attempts if call), 'there is none.')}")
-    [(version, _count)] = versions.most_common(1)
+    version = max(versions, key=versions.__getitem__, default="")
     of_version = [
         answers if answers.model_version == version else replace(answers, given={}) for answers, _ in attempts
     ]
     if not (temperatures := fit_temperatures(examples, of_version)):
-        fail("No question has enough labels to calibrate. Give a few hundred.")
+        fail(f"{name} answered too few labelled leads, so its calibration stays as it was.")
     await services.deciders.keep_calibration(name, version, temperatures)
     print_table(("question", "temperature (above 1: it was too sure)"), temperatures.items(), f"{name}, {version}")
 
@@ -92,6 +97,13 @@ async def attempt_with_progress(services: Services, name: str, examples: Sequenc
     with progress_bar() as bar:
         task = bar.add_task(f"Asking {name}", total=len(examples))
         return await attempt_all(services.router, name, examples, lambda: bar.advance(task))
+
+
+def _labelled_leads(services: Services, file: Path, columns: dict[str, str]) -> list[Example]:
+    examples, _ = read_labelled([file], columns, services.policies.active)
+    if not any(example.labels for example in examples):
+        fail(f"{file} has only labelled pairs, and `duplicate` is always answered locally. Give labelled leads.")
+    return examples
 
 
 def _names(services: Services) -> list[str]:
@@ -119,14 +131,14 @@ def _print(comparison: Comparison) -> None:
         row("high risks that went ahead", lambda one: _share(one.report.policy.high_risks_approved.share)),
         row("p50 ms", lambda one: "" if one.p50_ms is None else f"{one.p50_ms:.0f}"),
         row("p95 ms", lambda one: "" if one.p95_ms is None else f"{one.p95_ms:.0f}"),
-        row("cost per 1,000", lambda one: f"${one.cost_per_1000:.4f}"),
+        row("cost per 1,000", lambda one: "" if one.cost_per_1000 is None else f"${one.cost_per_1000:.4f}"),
     ]
     print_table(("", *(one.name for one in entrants)), rows)
     for one in entrants:
         if one.first_error:
             say(f"First error of {one.name}: {one.first_error}")
     if comparison.against == "outcomes":
-        say("Right means as the lead ended up. That favours the live decider, except where someone corrected it.")
+        say("Right means the live decider's answers, as the LLM and reviewers corrected them. That favours it.")
 
 
 def _share(share: Share | None) -> str:

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from app.audit import log
 from app.deciders import calls
-from app.deciders.retrying import try_again_if_it_may_pass
+from app.deciders.retrying import log_and_retry
 from app.policy import versions
 from app.routing.service import Router
 from models.remote import CallError
@@ -24,7 +24,6 @@ async def shadow(router: Router, decision_id: UUID) -> None:
     try:
         answers, call = await router.deciders.ask(policy.shadow, earlier.details.facts.lead, policy, "shadow")
     except CallError as error:
-        await calls.log_call(database, decision_id, calls.failed("shadow", policy.shadow, error))
-        await try_again_if_it_may_pass(database, decision_id, "shadow", error)
+        await log_and_retry(database, decision_id, "shadow", policy.shadow, error)
     else:
         await calls.log_call(database, decision_id, replace(call, probabilities=answers.probabilities(policy.sizes)))

@@ -44,7 +44,9 @@ class Deciders:
             answers = replace(answers, warnings=(warning, *answers.warnings))
             return Consultation(answers, calls.failed("decider", policy.decider, error))
 
-    async def ask(self, name: str, lead: Lead, policy: Policy, purpose: Purpose) -> tuple[Answers, LoggedCall]:
+    async def ask(
+        self, name: str, lead: Lead, policy: Policy, purpose: Purpose, *, fresh: bool = False
+    ) -> tuple[Answers, LoggedCall]:
         """One decider's calibrated answers, with no fallback. Raises CallError."""
         if name == LOCAL:
             started, answers = time.perf_counter(), await self._ask_local(lead, policy)
@@ -54,8 +56,9 @@ class Deciders:
                 raise CallError("the local model gave no answers.", call)
             return answers, calls.answered(purpose, name, call)
         if name not in self.remote:
-            raise CallError("it is not in this process's --config file.", Call(host="", model=""))
-        reply = await self.remote[name].ask(lead, with_borders(policy.questions, policy.sizes))
+            raise CallError("it is not in this process's --config file.")
+        with calls.only_call_errors():
+            reply = await self.remote[name].ask(lead, with_borders(policy.questions, policy.sizes), fresh=fresh)
         answers = tempered(reply.answers, self._temperatures.get((name, reply.answers.model_version), {}))
         return replace(answers, decider=name, warnings=reply.warnings), calls.answered(purpose, name, reply.call)
 
@@ -70,7 +73,10 @@ class Deciders:
         self._temperatures = {}
 
     async def keep_calibration(self, name: str, model: str, temperatures: dict[str, float]) -> None:
-        fitted = {"temperatures": temperatures, "fitted_at": datetime.now(UTC)}
+        """A question that `temperatures` leaves out keeps what was fitted before."""
+        await self.refresh()
+        before = self._temperatures.get((name, model), {})
+        fitted = {"temperatures": before | temperatures, "fitted_at": datetime.now(UTC)}
         row = insert(calibrations).values(decider=name, model=model, **fitted)
         await self._database.run(row.on_conflict_do_update(calibrations.primary_key, set_=fitted))
 

@@ -12,7 +12,7 @@ from sqlalchemy.dialects.postgresql import insert
 from app.audit import log
 from app.config import LLM
 from app.deciders import calls
-from app.deciders.retrying import try_again_if_it_may_pass
+from app.deciders.retrying import log_and_retry
 from app.llm.budget import within_budget
 from app.routing.service import Router
 from app.store.database import Database
@@ -44,8 +44,7 @@ async def write_brief(router: Router, decision_id: UUID) -> None:
         async with within_budget(database, router.llm) as llm:
             brief = await llm.brief(earlier.details.facts.lead)
     except CallError as error:
-        await calls.log_call(database, decision_id, calls.failed("brief", LLM, error))
-        await try_again_if_it_may_pass(database, decision_id, "brief", error)
+        await log_and_retry(database, decision_id, "brief", LLM, error)
         return
     row = {"lead_id": lead_id, "note": brief.note, "reply": brief.reply, "written_at": datetime.now(UTC)}
     call = replace(calls.answered("brief", LLM, brief.call), prompt_version=brief.prompt_version)

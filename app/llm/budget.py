@@ -7,6 +7,7 @@ from datetime import UTC, datetime
 from sqlalchemy import update
 from sqlalchemy.dialects.postgresql import insert
 
+from app.deciders.calls import only_call_errors
 from app.store.database import Database
 from app.store.tables import llm_days
 from models.remote import Call, CallError, Llm
@@ -16,7 +17,7 @@ from models.remote import Call, CallError, Llm
 async def within_budget(database: Database, llm: Llm | None) -> AsyncIterator[Llm]:
     """Counts a call before it is made, or raises CallError."""
     if llm is None:
-        raise CallError("no LLM is in this process's --config file.", Call(host="", model=""))
+        raise CallError("no LLM is in this process's --config file.")
     today, allowed = datetime.now(UTC).date(), llm.settings.daily_calls
     counted = insert(llm_days).values(day=today, calls=1)
     counted = counted.on_conflict_do_update(
@@ -26,8 +27,9 @@ async def within_budget(database: Database, llm: Llm | None) -> AsyncIterator[Ll
         spent = f"the daily budget of {llm.settings.daily_calls} LLM calls is spent."
         raise CallError(spent, Call(host=llm.settings.host, model=llm.settings.model))
     try:
-        yield llm
+        with only_call_errors():
+            yield llm
     except CallError as error:
-        if not error.call.sent:  # Nothing left the machine, so nothing was spent.
+        if not error.has_left:
             await database.run(update(llm_days).filter_by(day=today).values(calls=llm_days.c.calls - 1))
         raise

@@ -2,7 +2,6 @@
 
 from uuid import UUID
 
-import structlog
 from msgspec.structs import replace
 
 from app.audit import log
@@ -10,12 +9,11 @@ from app.audit.decision import Entry, LlmAnswer
 from app.config import LLM
 from app.deciders import calls
 from app.deciders.calls import LoggedCall
-from app.deciders.retrying import try_again_if_it_may_pass
+from app.deciders.retrying import log_and_retry
 from app.errors import ConflictError
 from app.llm.budget import within_budget
 from app.routing.desk import DecidedLead
 from app.routing.service import Router
-from app.store.database import is_passing
 from models.remote import Call, CallError, Picks, with_borders
 from pipeline.decide import decide
 from pipeline.questions import BRAND_RISK, CONTACT_ALLOWED
@@ -29,42 +27,41 @@ async def escalate(router: Router, decision_id: UUID) -> None:
     try:
         said = await _ask(router, earlier)
     except CallError as error:
-        await calls.log_call(database, decision_id, calls.failed("escalation", LLM, error))
-        await try_again_if_it_may_pass(database, decision_id, "escalation", error)
-        await _settle(router, earlier, replace(_usage(error.call), error=str(error)), None)
+        await log_and_retry(database, decision_id, "escalation", LLM, error)
+        await _settle(router, earlier, replace(_usage(error.call), error=str(error)))
     else:
         answer = replace(_usage(said.call), picks=said.picks, reason=said.reason, prompt_version=said.prompt_version)
         call = replace(
             calls.answered("escalation", LLM, said.call), picks=said.picks, prompt_version=said.prompt_version
         )
-        await _settle(router, earlier, answer, call)
+        await _settle(router, earlier, answer, call, said.warnings)
 
 
 async def _ask(router: Router, earlier: Entry) -> Picks:
     policy = router.policies.active
     asked = with_borders(policy.questions, policy.sizes)
     questions = {name: asked[name] for name in earlier.details.doubts if name in asked}
-    try:
-        async with within_budget(router.database, router.llm) as llm:
-            said = await llm.pick(earlier.details.facts.lead, questions)
-    except Exception as error:
-        if isinstance(error, CallError) or is_passing(error):
-            raise
-        structlog.get_logger().exception("llm.failed")
-        raise CallError("Leadgate could not make the call.", Call(host="", model="")) from None
+    if not questions:
+        raise CallError("the policy no longer has the questions that were in doubt.")
+    async with within_budget(router.database, router.llm) as llm:
+        said = await llm.pick(earlier.details.facts.lead, questions)
     # It cannot vouch for text that it was not shown.
     unfounded = (CONTACT_ALLOWED.name, BRAND_RISK.name) if said.partly_read else ()
     return replace(said, picks={name: pick for name, pick in said.picks.items() if name not in unfounded})
 
 
-async def _settle(router: Router, earlier: Entry, answer: LlmAnswer, call: LoggedCall | None) -> None:
+async def _settle(
+    router: Router, earlier: Entry, answer: LlmAnswer, call: LoggedCall | None = None, warnings: tuple[str, ...] = ()
+) -> None:
     policy = router.policies.active
     try:
         async with router.database.transaction() as transaction:
             desk = await DecidedLead.open(transaction, earlier)
             desk.learn(picks=answer.picks)
             verdict = decide(desk.facts, policy)
-            await desk.record(replace(verdict, stage="llm", why=f"{verdict.why}; {_told(answer)}"), policy, llm=answer)
+            warned = (*verdict.warnings, *(f"At the LLM, {warning}" for warning in warnings))
+            verdict = replace(verdict, stage="llm", why=f"{verdict.why}; {_told(answer)}", warnings=warned)
+            await desk.record(verdict, policy, llm=answer)
             if call:
                 calls.add_call(transaction, earlier.decision.id, call)
     except ConflictError:  # A person has acted while the LLM was thinking, and has the last word.
@@ -79,4 +76,5 @@ def _usage(call: Call) -> LlmAnswer:
 def _told(answer: LlmAnswer) -> str:
     if answer.error:
         return f"the LLM did not settle it: {answer.error}"
-    return f'{"the LLM says" if answer.picks else "the LLM is unsure"}: "{answer.reason}"'
+    quoted = (answer.reason or "").removesuffix(".")
+    return f'{"the LLM says" if answer.picks else "the LLM is unsure"}: "{quoted}"'

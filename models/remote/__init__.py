@@ -1,7 +1,7 @@
 """Decision models and LLMs that answer over HTTP."""
 
 from models.remote.borders import with_borders
-from models.remote.calibration import fit_temperatures, tempered
+from models.remote.calibration import FEWEST_LABELS, fit_temperatures, tempered
 from models.remote.calls import Call, CallError
 from models.remote.decider import RemoteDecider, Reply
 from models.remote.llm import Brief, Llm, Picks
@@ -9,6 +9,7 @@ from models.remote.shared import InProcess, Shared
 from models.remote.vendors import DeciderSettings, LlmSettings
 
 __all__ = [
+    "FEWEST_LABELS",
     "Brief",
     "Call",
     "CallError",

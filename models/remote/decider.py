@@ -44,12 +44,12 @@ class RemoteDecider:
     async def answer(self, lead: Lead, questions: Questions) -> Answers:
         return (await self.ask(lead, questions)).answers
 
-    async def ask(self, lead: Lead, questions: Questions) -> Reply:
-        """Raises CallError, also when a built-in question is left unanswered."""
+    async def ask(self, lead: Lead, questions: Questions, *, fresh: bool = False) -> Reply:
+        """Raises CallError, also when a built-in question is left unanswered. `fresh` takes nothing from the cache."""
         disclosure = disclose(lead, self.settings)
         body = msgspec.json.encode(self.settings.request(disclosure, questions))
         key = "answers:" + sha256(f"{self.settings.address()} {self.settings.model} ".encode() + body).hexdigest()
-        if reading := await self._recall(key):
+        if not fresh and (reading := await self._recall(key)):
             call = Call(host=self.settings.host, model=reading.model, cached=True)
         else:
             reading, call = await self._endpoint.call(

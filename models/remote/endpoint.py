@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from models.remote.breaker import Breaker
 from models.remote.calls import Call, CallError
 from models.remote.connection import Connection, Json
-from models.remote.faults import RETRIES, AttemptError
+from models.remote.faults import RETRIES, AttemptError, TooSoonError
 from models.remote.rate_limit import RateLimit
 from models.remote.shared import Shared
 from pipeline.normalising.text import one_line
@@ -63,23 +63,34 @@ class _Exchange:
         self._body = body
         self._sent = sent
         self._started = time.monotonic()
+        self._queued = 0.0
         self._attempts = 0
+        self._last_fault: AttemptError | None = None
         self._call = Call(host=self._settings.host, model=self._settings.model)
         self.has_left = False
 
     def record(self) -> Call:
-        milliseconds = round(1000 * (time.monotonic() - self._started), 1)
+        milliseconds = round(1000 * (time.monotonic() - self._started - self._queued), 1)
         return replace(self._call, sent=self._sent if self.has_left else (), milliseconds=milliseconds)
 
     def failure(self, error: AttemptError) -> CallError:
-        message = f"{self._call.host} {error}."
-        return CallError(message, self.record(), may_pass=error.retries > 0, retry_after=error.retry_after)
+        return CallError(
+            f"{self._call.host} {error}.",
+            self.record(),
+            has_left=self.has_left,
+            too_soon=isinstance(error, TooSoonError),
+            may_pass=error.retries > 0,
+            retry_after=error.retry_after,
+        )
 
     async def answer(self, retries: int) -> Json:
         retrying = stamina.AsyncRetryingCaller(attempts=1 + retries, timeout=None, wait_initial=0.1, wait_jitter=0.1)
         try:
             async with asyncio.timeout(self._settings.timeout):
                 return await retrying(self._backoff, self._attempt)
+        except TooSoonError as error:
+            # A retry that is held back must not hide why the attempt before it failed.
+            raise self._last_fault or error from None
         except TimeoutError:
             raise AttemptError(f"gave no answer in {self._settings.timeout:g} s", retries=1, outage=True) from None
 
@@ -89,15 +100,18 @@ class _Exchange:
         return (self._started + self._settings.timeout - time.monotonic()) / 2
 
     def _backoff(self, error: BaseException) -> bool | float:
-        if not isinstance(error, AttemptError) or self._attempts > error.retries:
+        if not isinstance(error, AttemptError) or isinstance(error, TooSoonError) or self._attempts > error.retries:
             return False
+        self._last_fault = error
         if error.retry_after is None:
             return True
         return error.retry_after if error.retry_after <= self._patience else False
 
     async def _attempt(self) -> Json:
         self._attempts += 1
+        arrived = time.monotonic()
         await self._endpoint.limit.take_turn(self._patience)
+        self._queued += time.monotonic() - arrived
         had_left, self.has_left = self.has_left, True
         try:
             response, content = await self._post()

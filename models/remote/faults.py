@@ -36,6 +36,10 @@ class AttemptError(Exception):
         self.retry_after = retry_after
 
 
+class TooSoonError(AttemptError):
+    """Our own rate limit held the attempt back, which says nothing of the vendor."""
+
+
 def status_error(status: int, headers: Headers) -> AttemptError:
     """The rules that the vendors' own clients have in common."""
     if status in _OF_THE_REQUEST:

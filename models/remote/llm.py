@@ -26,6 +26,7 @@ class Picks(Struct, frozen=True, kw_only=True):
     reason: str
     """May quote the lead, so it is personal data."""
     partly_read: bool = False
+    warnings: tuple[str, ...] = ()
     prompt_version: str
     call: Call
 
@@ -50,6 +51,7 @@ class Llm:
             picks={name: pick for name, pick in answer["picks"].items() if pick in questions[name].options},
             reason=_capped(one_line(answer["reason"]), LONGEST_REASON),
             partly_read=disclosure.partly_read,
+            warnings=disclosure.warnings,
             prompt_version=prompt.version,
             call=call,
         )

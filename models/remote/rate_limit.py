@@ -4,7 +4,7 @@ import asyncio
 import time
 from math import ceil
 
-from models.remote.faults import RETRIES, AttemptError
+from models.remote.faults import RETRIES, TooSoonError
 from models.remote.shared import Shared
 
 
@@ -25,6 +25,6 @@ class RateLimit:
                 return
             wait = self._window - elapsed
             if wait > patience:
-                raise AttemptError("was not called, to stay under its rate limit", retries=RETRIES, retry_after=wait)
+                raise TooSoonError("was not called, to stay under its rate limit", retries=RETRIES, retry_after=wait)
             patience -= wait
             await asyncio.sleep(wait)

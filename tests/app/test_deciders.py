@@ -6,6 +6,7 @@ import json
 import pytest
 
 from app.config import read_config
+from models.remote.faults import TooSoonError
 from pipeline.policy import PolicyError
 from tests.running import SHARED, eventually, needs_shared
 from tests.vendors import KEY, Cloudflare, OpenAIChat, Strands
@@ -45,6 +46,12 @@ def test_a_failing_decider_falls_back_to_the_local_model_and_the_decision_says_s
         assert mira.warnings[0].startswith("The decider clef failed, so the local model was asked")
         assert leadgate.calls(mira)[0].outcome == "failed"
         assert KEY not in f"{mira} {leadgate.calls(mira)} {capfd.readouterr()}"
+
+
+def test_so_does_a_call_that_fails_inside_leadgate(configured, clef, monkeypatch):
+    monkeypatch.setattr("models.remote.decider.disclose", None)
+    with configured("decider: clef", deciders={"clef": clef.entry()}) as leadgate:
+        assert leadgate.send(**MIRA).decider == "local"
 
 
 def test_attachments_go_to_a_decider_that_takes_them_and_are_otherwise_warned_of(configured, clef):
@@ -90,6 +97,30 @@ def test_replicas_share_answers_through_redis_and_go_on_without_it(configured, c
         assert (other.send(**MIRA).decider, len(clef.requests)) == ("clef", 2)
 
 
+def test_a_redis_url_that_cannot_be_used_stops_no_lead(configured, redis):
+    with configured(redis_url=f"{redis.url}?no_such_option=1") as leadgate:
+        assert leadgate.send(**MIRA).action == "assign"
+
+
+def test_compare_asks_afresh_waits_for_its_turn_and_counts_what_was_billed(configured, clef, tmp_path, monkeypatch):
+    turns = iter([True, False, True, True])
+
+    async def take_turn(*_):
+        if not next(turns):
+            raise TooSoonError("was not called", retries=2, retry_after=0.01)
+
+    monkeypatch.setattr("models.remote.rate_limit.RateLimit.take_turn", take_turn)
+    clef.responds({"result": {"answers": {}, "usage": {"input_tokens": 1000}}}, times=1)
+    labels = tmp_path / "labels.csv"
+    labels.write_text("message,owner\n" + "Ten seats,smb\n" * 3)
+    with configured(deciders={"clef": clef.entry(timeout=30, input_price=1)}) as leadgate:
+        twice = ["--decider", "clef"] * 2
+        [compared] = json.loads(leadgate.run("model", "compare", labels, *twice, "--json").out)["deciders"]
+        assert (compared["errors"], len(clef.requests)) == (1, 3)
+        assert compared["cost_per_1000"] == pytest.approx(0.6)
+        assert "goes with a FILE" in leadgate.run("model", "compare", "--shadow", *twice).err
+
+
 def test_compare_puts_deciders_and_the_llm_side_by_side(configured, clef, tmp_path):
     labels = tmp_path / "labels.csv"
     labels.write_text("message,owner,contact_allowed\nWe need 400 seats,strategic,yes\nUnsubscribe me,not_sales,no\n")
@@ -129,6 +160,19 @@ def test_a_decider_that_is_too_sure_is_calibrated_on_labels(configured, clef, tm
         assert smb() == 0.98
         assert leadgate.run("model", "calibrate", labels, "--decider", "clef").status == 0
         assert eventually(lambda: smb() < 0.85)
+
+        labels.write_text("message,priority\n" + "Soon,high\n" * 21)
+        clef.fails(400, times=1)
+        assert "1 of 21 leads got no answer" in leadgate.run("model", "calibrate", labels, "--decider", "clef").err
+        [(fitted,)] = leadgate.sql("SELECT temperatures FROM calibrations")
+        assert json.loads(fitted).keys() == {"owner", "priority"}
+
+
+def test_too_few_labels_are_refused_before_any_call_is_paid_for(configured, clef, tmp_path):
+    (tmp_path / "labels.csv").write_text("message,owner\nTen seats,smb\n")
+    with configured(deciders={"clef": clef.entry()}) as leadgate:
+        refused = leadgate.run("model", "calibrate", tmp_path / "labels.csv", "--decider", "clef")
+        assert (refused.status, "20 labels" in refused.err, clef.requests) == (1, True, [])
 
 
 @needs_shared

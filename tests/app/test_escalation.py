@@ -115,6 +115,27 @@ def test_the_daily_budget_holds_for_simultaneous_leads_and_across_a_restart(star
         assert len(llm.requests) == 3
 
 
+def test_a_failed_call_about_an_empty_lead_counts_towards_the_budget(start, llm):
+    llm.says("Purple monkey")
+    with start(daily_calls=1) as leadgate:
+        for number in range(2):
+            outcome(leadgate, send(leadgate, number, message=None))
+        assert len(llm.requests) == 1
+
+
+def test_waiting_for_the_llms_rate_limit_uses_up_no_attempt(start, llm):
+    with start(requests_per_second=1, timeout=0.5) as leadgate:
+        firsts = [send(leadgate, number) for number in range(5)]
+        assert [outcome(leadgate, first).team for first in firsts] == ["partner"] * 5
+        assert not any("rate limit" in (call.error or "") for first in firsts for call in leadgate.calls(first))
+
+
+def test_the_decision_warns_of_a_file_that_the_llm_did_not_see(start):
+    with start() as leadgate:
+        first = leadgate.send(email="ren@solace.example", message="See the file.", attachments=["data:text/plain,hi"])
+        assert outcome(leadgate, first).warnings[-1].startswith("At the LLM, 1 attachment was not read")
+
+
 def test_a_person_who_acts_while_the_llm_thinks_has_the_last_word(start, llm):
     llm.hangs()
     with start() as leadgate:
@@ -217,3 +238,26 @@ def test_the_savings_report_counts_who_settled_each_lead(start, decider):
         printed = leadgate.run("audit", "savings", "--llm-cost-per-1000", 2000, "--hosting-cost", 1).out
         assert "4 / 1,000 x $2,000.00 x 50.0% = $4.00" in printed
         assert "Net, after $1.00 for hosting: $3.00" in printed
+        printed = leadgate.run("audit", "savings", "--hosting-cost", 41).out
+        assert "Spent on escalation calls: $0.0050" in printed
+        assert "for hosting: -$40.99" in printed
+        for mistake in (["--hosting-cost", "nan"], ["--since", "2027-02-01", "--until", "2027-01-01"]):
+            assert leadgate.run("audit", "savings", *mistake).status == 1
+
+
+def test_a_lead_that_was_held_counts_under_whoever_ended_its_wait(start, decider, llm, monkeypatch):
+    def settled():
+        return {name: count for name, count in leadgate.get("/v1/savings")["settled"].items() if count}
+
+    decider.fails(400)
+    llm.hangs()
+    with start() as leadgate:
+        monkeypatch.setattr(leadgate.services.models, "model", None)
+        assert send(leadgate, 1).rule == "model-unavailable"
+        assert settled() == {"people": 1}
+        decider.recovers()
+        llm.wait_for()
+        assert settled() == {"pending": 1}
+        llm.recovers()
+        leadgate.finish_jobs()
+        assert settled() == {"llm": 1}

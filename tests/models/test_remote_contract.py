@@ -123,6 +123,13 @@ def test_replicas_share_a_rate_limit(vendor):
 
 
 @deciders
+def test_a_retry_that_the_rate_limit_holds_back_does_not_hide_the_vendors_fault(vendor):
+    vendor.fails(503)
+    error = Caller(vendor, requests_per_second=1e-9).failure()
+    assert ("HTTP 503" in str(error), error.too_soon, len(vendor.requests)) == (True, False, 1)
+
+
+@deciders
 def test_every_question_is_answered_from_one_request(vendor):
     risk = {"low": 0.7, "medium": 0.2, "high": 0.1}
     vendor.answers(owner="strategic", brand_risk=risk, llm_required={"yes": 0.25}, product="rota")
