@@ -195,6 +195,7 @@ def test_the_deciders_and_the_llm_of_the_example_config_load(tmp_path, monkeypat
         ),
         ("llm: {type: openai, model: m}", "needs a key"),
         ("deciders: {a: {type: systemone, key: hush, timout: 3}}", "unknown field `timout`"),
+        ("llm: {type: openai, model: m, key: hush, daily_calls: 9999999999999999999}", "at `daily_calls`"),
         ("deciders: {local: {type: systemone}}", '"local" is taken'),
         ("decider: {}", 'Did you mean "deciders"'),
     ],

@@ -15,7 +15,7 @@ UNFINISHED = "gave no finished answer"
 
 class Chat(Connection, frozen=True, kw_only=True):
     timeout: Seconds = 60.0
-    daily_calls: Annotated[int, Meta(ge=0)] = 1000
+    daily_calls: Annotated[int, Meta(ge=0, le=1_000_000_000)] = 1000
     max_tokens: Annotated[int, Meta(gt=0)] = 2000
     """A reasoning model's thoughts count too."""
 
