@@ -203,10 +203,10 @@ def new_database(cluster: str, name: str) -> str:
 
 
 @contextmanager
-def serving(url: str, folder: Path) -> Iterator[httpx.Client]:
+def serving(url: str, folder: Path, **more: object) -> Iterator[httpx.Client]:
     with socket.create_server(("127.0.0.1", 0)) as free:
         port = free.getsockname()[1]
-    options = {"port": port, "database-url": url, "data-dir": folder, "admin-key": KEY, "rate-limit": 10**9}
+    options = {"port": port, "database-url": url, "data-dir": folder, "admin-key": KEY, "rate-limit": 10**9} | more
     command = [LEADGATE, "serve", *(f"--{name}={value}" for name, value in options.items())]
     headers = {"Authorization": f"Bearer {KEY}"}
     with (

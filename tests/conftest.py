@@ -89,9 +89,14 @@ def redis():
 
 
 @pytest.fixture
-def configured(database_url, tmp_path, preloaded, monkeypatch):
-    """Starts a service with these sections of a --config file, and these further lines of policy."""
+def hurried(monkeypatch):
+    """Jobs are picked up sooner."""
     _hurry(monkeypatch)
+
+
+@pytest.fixture
+def configured(database_url, tmp_path, preloaded, hurried):
+    """Starts a service with these sections of a --config file, and these further lines of policy."""
     return partial(_configured, database_url, tmp_path)
 
 

@@ -359,5 +359,6 @@ class Salesforce(Crm):
         require(sent.findtext(".//{urn:partner.soap.sforce.com}sessionId") in self.tokens, "INVALID_SESSION_ID", 500)
         into = self.records[sent.findtext(".//{urn:sobject.partner.soap.sforce.com}Id")]
         self.merge(self.records[sent.findtext(".//{urn:partner.soap.sforce.com}recordToMergeIds")], into)
-        done = b'<mergeResponse xmlns="urn:partner.soap.sforce.com"><result><success>true</success></result></mergeResponse>'
+        result = b"<result><success>true</success></result>"
+        done = b'<mergeResponse xmlns="urn:partner.soap.sforce.com">%s</mergeResponse>' % result
         return self._written(request, into, Response(200, b"<Envelope><Body>%s</Body></Envelope>" % done))

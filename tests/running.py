@@ -160,7 +160,8 @@ class Leadgate:
 
     def let_pass(self, **time):
         """For events, deliveries and their jobs, it is now so much later."""
-        for table, column in (("events", "received_at"), ("deliveries", "queued_at"), ("pgqueuer", "execute_after")):
+        ours = (("events", "received_at"), ("deliveries", "queued_at"), ("leases", "until"))
+        for table, column in (*ours, ("pgqueuer", "heartbeat"), ("pgqueuer", "execute_after")):
             self.sql(f"UPDATE {table} SET {column} = {column} - $1::interval", timedelta(**time))
 
     def forget_leads(self):

@@ -3,13 +3,15 @@
 import asyncio
 import json
 import threading
+from contextlib import ExitStack
 
 import pytest
 
 from app.model.live import LiveModel
+from app.store.embedded import embedded_postgres
 from tests.app.cast import BO, IVAR, swede
 from tests.receivers import Automation, Slack
-from tests.running import eventually
+from tests.running import Leadgate, eventually, migrate
 from tests.senders import SOURCES, deliveries, events, post
 from tests.vendors import OpenAIChat, Strands
 
@@ -168,3 +170,28 @@ def test_a_manager_who_acts_before_the_llm_keeps_the_lead_and_one_notice_goes_ou
             leadgate.finish_jobs()
             assert leadgate.calls(first)[-1].outcome == "superseded"
     assert [BO in message["text"] for message in slack.messages] == [True]
+
+
+def test_when_service_and_database_stop_midway_every_acknowledged_event_is_logged_and_sent(
+    tmp_path, preloaded, hurried
+):
+    batches = [[{"email": f"lead@firm{batch}-{n}.example", "country": "SE"} for n in range(10)] for batch in range(3)]
+    with Automation() as automation, ExitStack() as database:
+        connections = {"sources": {"site": SOURCES["form"]}, "sinks": {"automation": automation.entry()}}
+        (tmp_path / "config.yaml").write_text(json.dumps({"version": 1} | connections))
+        migrate(url := database.enter_context(embedded_postgres(tmp_path, print)))
+        with Leadgate(url, tmp_path, config=tmp_path / "config.yaml") as leadgate:
+            assert [post(leadgate, "site", batch).status_code for batch in batches[:2]] == [200, 200]
+            automation.wait_for()
+            database.close()
+            refusal = post(leadgate, "site", batches[2])
+            assert (refusal.status_code, "retry-after" in refusal.headers) == (503, True)
+
+            database.enter_context(embedded_postgres(tmp_path, print))
+            leadgate.restart()
+            assert [post(leadgate, "site", batch).status_code for batch in batches[1:]] == [200, 200]
+            leadgate.let_pass(minutes=2)
+            leadgate.skip_waits()
+            assert [event.state for event in events(leadgate)] == ["decided"] * 30
+            logged = [decision.id for decision in leadgate.decisions()]
+    assert (len(logged), {decision["id"] for decision in automation.decisions}) == (30, set(logged))

@@ -29,6 +29,14 @@ ALLOWED = {
     "POST /v1/merges/{merge_id}/undo": WRITERS,
     "POST /v1/reroute": WRITERS,
     "GET /v1/policy": READERS,
+    "GET /v1/events": READERS,
+    "GET /v1/events/{event_id}": READERS,
+    "POST /v1/events/{event_id}/retry": WRITERS,
+    "GET /v1/deliveries": READERS,
+    "GET /v1/deliveries/{delivery_id}/attempts": READERS,
+    "POST /v1/deliveries/{delivery_id}/retry": WRITERS,
+    "POST /v1/connections/check": WRITERS,
+    "POST /v1/connections/{source}/try": WRITERS,
 }
 
 
@@ -44,6 +52,7 @@ def new_key(leadgate, name, role):
 def test_every_route_lets_in_its_roles_and_no_others(leadgate):
     keys = {role: new_key(leadgate, f"an {role}", role) for role in ("ingest", "ops", "auditor", "admin")}
     paths = leadgate.get("/docs/openapi.json")["paths"]
+    del paths["/v1/hooks/{source}"]  # A sender proves itself in its own way, and no key stands in for that.
     routes = [f"{method.upper()} {path}" for path in paths if path.startswith("/v1") for method in paths[path]]
 
     let_in = {r: {role for role, key in keys.items() if status(leadgate, key, r) not in (401, 403)} for r in routes}
