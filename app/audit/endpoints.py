@@ -17,6 +17,7 @@ from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
 from app.keys.guards import allow
 from app.llm.briefs import StoredBrief, brief_of
+from app.store.pages import Page
 from pipeline.normalising import email_address, moment
 from pipeline.verdict import Action, Stage
 
@@ -45,7 +46,7 @@ async def list_decisions(
     until: Annotated[str | None, QueryParameter(description=f"Before {_TIME}.")] = None,
     cursor: Annotated[UUID | None, QueryParameter(description="`next` of the page before.")] = None,
     limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
-) -> log.Page:
+) -> Page[Decision]:
     """Newest first."""
     filters = log.Filters(
         email=_read("email", email, email_address, "an e-mail address"),

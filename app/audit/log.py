@@ -15,6 +15,7 @@ from app.audit.decision import Decision, Details, Duplicate, Entry
 from app.errors import NotFoundError
 from app.store.database import Database
 from app.store.ids import first_id_at
+from app.store.pages import Page
 from app.store.tables import decision_details, decisions, leads, records
 from app.store.transaction import Transaction
 from pipeline.normalising import mailbox
@@ -34,11 +35,6 @@ class Filters(Struct, kw_only=True):
     held: bool | None = None
     since: datetime | None = None
     until: datetime | None = None
-
-
-class Page(Struct):
-    items: list[Decision]
-    next: UUID | None
 
 
 def add_decision(transaction: Transaction, row: dict[str, Any], details: Details) -> Decision:
@@ -69,7 +65,7 @@ async def entries(store: Database | Transaction, *conditions: ColumnElement[bool
     return [Entry(_decision(dict(row), details), details) for row, details in read]
 
 
-async def page(database: Database, filters: Filters, cursor: UUID | None, limit: int) -> Page:
+async def page(database: Database, filters: Filters, cursor: UUID | None, limit: int) -> Page[Decision]:
     after = [decisions.c.id < cursor] if cursor else []
     found = [one.decision for one in await entries(database, *_conditions(filters), *after, limit=limit + 1)]
     return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)

@@ -27,7 +27,7 @@ from app.store.leases import TERM, BusyError, leased
 GIVE_UP_AFTER = timedelta(days=3)
 """Long enough for an outage that begins on a Friday evening."""
 LONGEST_ATTEMPT = TERM.total_seconds() * 2 / 3
-NEXT_IN_LINE = 0.3
+LONGEST_LOOK = timedelta(seconds=15)
 
 logger = structlog.get_logger()
 
@@ -40,11 +40,16 @@ async def deliver(router: Router, connections: Connections, delivery_id: UUID) -
             delivery = await deliveries.delivery(database, delivery_id)  # Another worker may have had it meanwhile.
             wait = await _attempt(router, connections, delivery) if delivery.state == "pending" else None
     except BusyError:
-        wait = timedelta(seconds=NEXT_IN_LINE)
+        wait = _next_look(delivery)
     except NotNowError as error:
-        wait = timedelta(seconds=max(error.wait, NEXT_IN_LINE))
+        wait = max(timedelta(seconds=error.wait), _next_look(delivery))
     if wait is not None:
         raise RetryRequested(wait)
+
+
+def _next_look(delivery: Delivery) -> timedelta:
+    """Whether its turn has come. One that has waited long asks seldom, since PgQueuer logs each look."""
+    return min((datetime.now(UTC) - delivery.queued_at) / 4, LONGEST_LOOK)
 
 
 async def _attempt(router: Router, connections: Connections, delivery: Delivery) -> timedelta | None:

@@ -30,12 +30,15 @@ def lead_part(body: Any) -> dict[str, Any]:
     """The fields of free-form JSON. Those of a lead that is wrapped, as in {"data": {...}}, are brought to the top."""
     if not isinstance(body, dict):
         return {}
-    if not has_contact(body):
-        for wrapper, wrapped in body.items():
-            if has_contact(inner := lead_part(wrapped)):
-                # Out here, a name is the form's or the event's.
-                return {name: value for name, value in body.items() if name not in (wrapper, "name", "title")} | inner
-    return body
+    if has_contact(body):
+        return body
+    people = {wrapper: inner for wrapper, wrapped in body.items() if has_contact(inner := lead_part(wrapped))}
+    # Of several, one may be a seller. To guess would be to route the wrong person.
+    likely = [wrapper for wrapper in people if len(people) == 1 or wrapper.lower() in ("lead", "contact")]
+    if len(likely) != 1:
+        return body
+    # Out here, a name is the form's or the event's.
+    return {name: value for name, value in body.items() if name not in (*likely, "name", "title")} | people[likely[0]]
 
 
 def has_contact(fields: Mapping[str, Any]) -> bool:

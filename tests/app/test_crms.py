@@ -73,6 +73,7 @@ def test_a_record_that_is_entered_in_the_crm_gets_its_owner_there(leadgate, crm)
     assert [(one.state, one.external_id) for one in deliveries(leadgate)] == [("confirmed", record[crm.id_field])]
 
 
+@only_hubspot
 def test_a_rejected_or_blocked_stranger_gets_no_record(leadgate, crm):
     leadgate.send(email="pest@mail.example")
     assert (states(leadgate), crm.records) == (["skipped"], {})
@@ -116,6 +117,7 @@ def test_a_contact_that_appears_at_the_last_moment_is_updated_after_the_409(lead
     assert (states(leadgate), crm.owner_of(crm.only)) == (["confirmed"], IVAR)
 
 
+@only_hubspot
 def test_an_older_decision_never_overwrites_a_newer_one(leadgate, crm):
     record, _ = routed(leadgate, crm, "Kai Dune", "kai@dune.example")
     crm.fails(400)
@@ -185,6 +187,7 @@ def test_a_message_that_was_overtaken_does_not_bring_an_old_owner_back(leadgate,
     assert (events(leadgate)[-1].state, person(leadgate, decision)["owner"]) == ("ignored", CY)
 
 
+@only_salesforce
 def test_a_reassignment_of_which_no_webhook_told_is_respected_by_the_next_write(leadgate, crm):
     record, first = routed(leadgate, crm, "Kai Dune", "kai@dune.example")
     crm.give(record, BO)
@@ -198,6 +201,7 @@ def test_a_reassignment_of_which_no_webhook_told_is_respected_by_the_next_write(
     assert crm.owner_of(record) == ADA
 
 
+@only_hubspot
 def test_a_seller_keeps_a_record_that_leadgate_had_never_heard_of(leadgate, crm):
     crm.give(crm.person("Mira Holt", "mira@alder.example"), DANA)
     decision = swede(leadgate, "Mira Holt", "mira@alder.example")
@@ -294,6 +298,7 @@ def test_a_merge_in_the_crm_makes_one_person_and_keeps_the_opt_out(leadgate, crm
     assert (latest(leadgate, decision).action, crm.is_opted_out(crm.only)) == ("block", True)
 
 
+@only_salesforce
 def test_a_duplicate_is_only_marked(leadgate, crm):
     first, _ = routed(leadgate, crm, "Mira Holt", "mira@alder.example")
     second, decision = routed(leadgate, crm, "Mira Holt", "mira+demo@alder.example")
@@ -313,12 +318,14 @@ def test_a_crm_that_reports_success_but_keeps_another_owner_is_shown_as_a_mismat
     assert (states(leadgate), crm.owner_of(crm.only)) == (["confirmed"], IVAR)
 
 
+@only_hubspot
 def test_a_write_that_cannot_be_read_back_is_delivered_but_not_confirmed(leadgate, crm):
     crm.after_write = lambda _: crm.fails(502, times=1)
     swede(leadgate, "Mira Holt", "mira@alder.example")
     assert states(leadgate) == ["delivered"]
 
 
+@only_salesforce
 def test_a_lead_whose_owner_the_crm_does_not_know_gets_its_record_and_waits_for_the_user(leadgate, crm):
     decision = swede(leadgate, "Mira Holt", "mira@alder.example")
     leadgate.review(decision, "assign", owner="new@seller.example")
@@ -331,6 +338,7 @@ def test_a_lead_whose_owner_the_crm_does_not_know_gets_its_record_and_waits_for_
     assert (states(leadgate)[-1], crm.owner_of(crm.only)) == ("confirmed", "new@seller.example")
 
 
+@only_salesforce
 def test_a_new_person_at_a_known_company_is_accepted_and_the_accounts_name_stays(leadgate, crm):
     swede(leadgate, "Max Roth", "max@veldt.example", company="Veldt")
     swede(leadgate, "Zoe Adler", "zoe@veldt.example", company="Veldt GmbH")

@@ -172,9 +172,7 @@ def test_a_manager_who_acts_before_the_llm_keeps_the_lead_and_one_notice_goes_ou
     assert [BO in message["text"] for message in slack.messages] == [True]
 
 
-def test_when_service_and_database_stop_midway_every_acknowledged_event_is_logged_and_sent(
-    tmp_path, preloaded, hurried
-):
+def test_when_service_and_database_stop_midway_no_acknowledged_event_is_lost(tmp_path, preloaded, hurried):
     batches = [[{"email": f"lead@firm{batch}-{n}.example", "country": "SE"} for n in range(10)] for batch in range(3)]
     with Automation() as automation, ExitStack() as database:
         connections = {"sources": {"site": SOURCES["form"]}, "sinks": {"automation": automation.entry()}}

@@ -289,6 +289,13 @@ def test_signed_json_of_any_shape_is_kept_as_unreadable(leadgate, source):
     assert [(event.state, "Leadgate failed" in event.reason) for event in logged] == [("unreadable", False)] * 4
 
 
+def test_of_two_people_in_a_body_the_lead_is_never_guessed(leadgate):
+    seller = {"email": "ada@seller.example"}
+    post(leadgate, "form", [{"owner": seller, "contact": REN}, {"owner": seller, "visitor": REN}])
+    assert [event.state for event in events(leadgate)] == ["decided", "unreadable"]
+    assert leads(leadgate)[0]["email"] == REN["email"]
+
+
 def test_a_mapping_reaches_into_the_body_and_a_senders_id_tells_a_retry(leadgate):
     for sent_at in (1, 2):
         post(leadgate, "zap", {"meta": {"id": 7, "at": sent_at}, "name": "Solace", "people": [{"at": REN["email"]}]})
