@@ -12,6 +12,7 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from pgqueuer.core.buffers import JobStatusLogBuffer
 from structlog.processors import JSONRenderer
 
 from app.model.live import LiveModel
@@ -123,6 +124,8 @@ def _configured(database_url, folder, policy="", redis_url=None, **sections):
 
 def _hurry(monkeypatch):
     monkeypatch.setattr("app.jobs.worker.POLL", timedelta(milliseconds=50))
+    promptly = partial(JobStatusLogBuffer, timeout=timedelta(milliseconds=10))
+    monkeypatch.setattr("pgqueuer.core.buffers.JobStatusLogBuffer", promptly)
     monkeypatch.setattr("app.deciders.retrying.FIRST_WAIT", 0)
 
 

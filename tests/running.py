@@ -23,6 +23,7 @@ from app.http.application import create_app
 from app.keys.service import Keys
 from app.settings import Settings
 from app.store.database import open_database
+from app.store.tables import metadata
 
 ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
@@ -41,6 +42,20 @@ def sql(url, query, *arguments):
             await connection.close()
 
     return asyncio.run(fetch())
+
+
+def until_no_rows(url, query, seconds=60):
+    """Like `eventually`, on one connection: a new one for each look would cost more than the work waited for."""
+
+    async def look():
+        connection = await asyncpg.connect(url)
+        try:
+            while await connection.fetch(query):  # noqa: ASYNC110 - another process does the work
+                await asyncio.sleep(0.01)
+        finally:
+            await connection.close()
+
+    asyncio.run(asyncio.wait_for(look(), seconds))
 
 
 def migrate(url):
@@ -152,33 +167,32 @@ class Leadgate:
         return [SimpleNamespace(**call) for call in self.get(f"/v1/decisions/{decision.id}/calls")["items"]]
 
     def finish_jobs(self):
-        eventually(lambda: not self.count("pgqueuer"))
+        until_no_rows(self.settings.database_url, "SELECT id FROM pgqueuer")
 
     def skip_waits(self):
         """Like `finish_jobs`, but a job that waits for its next try has it at once."""
-        eventually(lambda: not self.sql("UPDATE pgqueuer SET execute_after = now() RETURNING id"))
+        until_no_rows(self.settings.database_url, "UPDATE pgqueuer SET execute_after = now() RETURNING id")
 
     def let_pass(self, **time):
         """For events, deliveries and their jobs, it is now so much later."""
         ours = (("events", "received_at"), ("deliveries", "queued_at"), ("leases", "until"))
-        for table, column in (*ours, ("pgqueuer", "heartbeat"), ("pgqueuer", "execute_after")):
-            self.sql(f"UPDATE {table} SET {column} = {column} - $1::interval", timedelta(**time))
+        times = (*ours, ("pgqueuer", "heartbeat"), ("pgqueuer", "execute_after"))
+        earlier = f"interval '{timedelta(**time).total_seconds()} seconds'"
+        updates = "; ".join(f"UPDATE {table} SET {column} = {column} - {earlier}" for table, column in times)
+        self.sql(f"DO $$ BEGIN {updates}; END $$")
 
     def forget_leads(self):
         """Leaves a shared service as it started, in a fraction of the time that a new one takes."""
         self.skip_waits()
-        kept = ("alembic", "api_keys", "model_", "pgqueuer", "policy_", "secrets")
-        emptied = "; ".join(f"DELETE FROM {table}" for table in self._tables("%") if not table.startswith(kept))
+        kept = ("api_keys", "model_", "policy_", "secrets")
+        emptied = "; ".join(f"DELETE FROM {table}" for table in metadata.tables if not table.startswith(kept))
         self.sql(f"DO $$ BEGIN SET LOCAL session_replication_role = replica; {emptied}; END $$")
 
     def dump(self, *patterns):
         """As text, every table or those whose names are LIKE these."""
-        rows = " UNION ALL ".join(f"SELECT t::text FROM {table} t" for table in self._tables(*patterns or "%"))
-        return str(self.sql(rows))
-
-    def _tables(self, *patterns):
         named = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename LIKE ANY ($1)"
-        return [table for (table,) in self.sql(named, patterns)]
+        tables = [table for (table,) in self.sql(named, patterns or ["%"])]
+        return str(self.sql(" UNION ALL ".join(f"SELECT t::text FROM {table} t" for table in tables)))
 
     def count(self, table):
         return self.sql(f"SELECT count(*) FROM {table}")[0][0]
