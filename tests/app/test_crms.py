@@ -1,4 +1,4 @@
-"""Leadgate and a CRM, each telling the other what has changed. Most tests run against both CRMs."""
+"""Leadgate and a CRM, each telling the other what has changed. Where the two CRMs differ, a test runs against both."""
 
 import pytest
 from msgspec.structs import replace
@@ -148,6 +148,7 @@ def test_an_echo_is_logged_as_no_change_and_a_real_reassignment_is_accepted(lead
     assert swede(leadgate, "Lou van Pine", "lou@pine.example").owner == CY
 
 
+@only_salesforce
 def test_an_echo_that_arrives_before_the_answer_to_our_create_is_not_routed(leadgate, crm):
     def echo_and_lose_the_answer(record):
         crm.after_write = lambda _: None
@@ -224,6 +225,7 @@ def test_an_imported_person_is_written_to_the_record_that_they_came_from(leadgat
     assert (states(leadgate), crm.owner_of(crm.only)) == (["confirmed"], IVAR)
 
 
+@only_hubspot
 def test_an_address_that_is_changed_in_the_crm_is_still_one_person(leadgate, crm):
     record, decision = routed(leadgate, crm, "Tom Ardley", "tom@fenwick.example")
     leadgate.post(f"/v1/people/{decision.lead_id}/consent", kind="opt_out", source="a call")
@@ -276,6 +278,7 @@ def test_an_opt_out_is_written_to_the_crm_and_never_cleared_there(leadgate, crm)
     )
 
 
+@only_salesforce
 def test_an_opt_out_that_is_found_in_the_crm_stops_a_lead_from_a_form(leadgate, crm):
     crm.opt_out(crm.person("Ivy Moss", "ivy@moss.example"))
     decision = swede(leadgate, "Ivy Moss", "ivy@moss.example")
@@ -306,6 +309,7 @@ def test_a_duplicate_is_only_marked(leadgate, crm):
     assert (first.get(crm.duplicate_field), second[crm.duplicate_field]) == (None, first[crm.id_field])
 
 
+@only_salesforce
 def test_a_crm_that_reports_success_but_keeps_another_owner_is_shown_as_a_mismatch(leadgate, crm):
     crm.after_write = lambda record: crm.give(record, BO)
     decision = swede(leadgate, "Mira Holt", "mira@alder.example")
