@@ -19,7 +19,7 @@ from pipeline.review import Review
 
 
 async def respect(router: Router, crm: Crm | None, note: Note, record: CrmRecord) -> list[str]:
-    """Returns what has changed, in words. Without `crm`, an owner's id cannot be told from any other."""
+    """Returns what has changed, in words. Without `crm`, which knows the users, the owner is left alone."""
     changes = {
         "a merge": await _merge(router, note, record),
         "an opt-out": await _opt_out(router, note, record),

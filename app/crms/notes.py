@@ -52,7 +52,7 @@ async def note_on(store: Store, crm: str, record: CrmRecord, contact: Contact | 
     if notes:
         return min(notes, key=lambda note: [*record.ids, None].index(note.external_id))
     imported = await filed_under(store, crm, record.ids)
-    return Note(crm, imported[0]) if imported else None
+    return await own_note(store, crm, imported[0]) if imported else None
 
 
 async def own_note(store: Store, crm: str, record_id: UUID) -> Note:

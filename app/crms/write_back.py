@@ -117,11 +117,16 @@ class WriteBack:
         """A CRM's own rules can undo a write that it has reported as done."""
         with suppress(RemoteError, NotNowError):
             found = found or await self._crm.read(external_id)
+        note = await notes.own_note(self._database, note.crm, note.record_id)
+        # Once noted, a change made there meanwhile would pass for an echo. But an owner in place of ours is a mismatch.
+        news = found and await respect(self._router, None if note.sent_owner_id else self._crm, note, found)
         async with self._database.transaction() as transaction:
             presumed = CrmRecord(id=external_id, fields={}, marks=marks)
             await notes.note_seen(transaction, note, found or presumed, is_current=True)
             await notes.note_written(transaction, note, self._decision.id)
-        if self._goes_ahead and person.owner and marks.owner_id is None and marks.action:
+        if news and await log.is_superseded(self._database, self._decision.id):
+            return SUPERSEDED._replace(external_id=external_id)
+        if self._goes_ahead and person.owner and marks.owner_id is None:
             return Outcome("dead", self._crm.owners.how_to_add(person.owner), external_id)
         if found is None:
             return Outcome("delivered", "The record could not be read back.", external_id)

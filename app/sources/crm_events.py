@@ -1,6 +1,7 @@
 """An event about a CRM's record. A new record is a lead, and a change to a known one is only a change."""
 
 import msgspec
+from msgspec.structs import replace
 
 from app.crms import notes
 from app.crms.changes import respect
@@ -23,6 +24,8 @@ NO_CHANGE = "No change: Leadgate knew all of it, or wrote it."
 
 async def take_record(router: Router, crm: Crm | None, event: Event, record: CrmRecord, *, is_lead: bool) -> None:
     lead = normalise(event.fields)
+    if lead.consent == "withdrawn":  # Perhaps in a field of the user's own, by way of the mapping.
+        record = replace(record, marks=replace(record.marks, opted_out=True))
     note = await notes.note_on(router.database, event.source, record, lead)
     if note is None:
         reading = await router.read(event) if is_lead else None

@@ -286,6 +286,24 @@ def test_an_opt_out_that_is_found_in_the_crm_stops_a_lead_from_a_form(leadgate, 
     assert (latest(leadgate, decision).action, crm.owner_of(crm.only)) == ("block", None)
 
 
+@only_hubspot
+def test_what_is_done_in_the_crm_during_our_write_does_not_pass_for_its_echo(leadgate, crm):
+    _, first = routed(leadgate, crm, "Ivy Moss", "ivy@moss.example")
+    for meanwhile in (lambda record: crm.give(record, BO), crm.opt_out):
+        crm.after_write = meanwhile
+        leadgate.review(swede(leadgate, "Ivy Moss", "ivy@moss.example"), "reject", note=str(len(crm.writes)))
+        leadgate.finish_jobs()
+    assert (latest(leadgate, first).action, person(leadgate, first)["owner"]) == ("block", BO)
+
+
+@only_salesforce
+def test_an_opt_out_in_a_field_of_ones_own_counts_on_an_update_too(leadgate, crm):
+    record, decision = routed(leadgate, crm, "Ivy Moss", "ivy@moss.example")
+    report(leadgate, crm.edit(record, Unsubscribed="true"))
+    leadgate.finish_jobs()
+    assert (latest(leadgate, decision).action, crm.is_opted_out(record)) == ("block", True)
+
+
 def test_a_merge_in_the_crm_makes_one_person_and_keeps_the_opt_out(leadgate, crm):
     at_home, objected = routed(leadgate, crm, "Evi Home", "eva@home.example")
     at_work, decision = routed(leadgate, crm, "Eva Lind", "eva.lind@torvald.example")
