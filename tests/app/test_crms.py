@@ -291,7 +291,7 @@ def test_what_is_done_in_the_crm_during_our_write_does_not_pass_for_its_echo(lea
     _, first = routed(leadgate, crm, "Ivy Moss", "ivy@moss.example")
     for meanwhile in (lambda record: crm.give(record, BO), crm.opt_out):
         crm.after_write = meanwhile
-        leadgate.review(swede(leadgate, "Ivy Moss", "ivy@moss.example"), "reject", note=str(len(crm.writes)))
+        swede(leadgate, "Ivy Moss", "ivy@moss.example")
         leadgate.finish_jobs()
     assert (latest(leadgate, first).action, person(leadgate, first)["owner"]) == ("block", BO)
 
