@@ -3,7 +3,7 @@
 import os
 import re
 from pathlib import Path
-from typing import Any
+from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct
@@ -83,6 +83,10 @@ def _check_its_sink(key: Value, config: Config) -> None:
 
 def _settings(section: Value, kind: Any, page: str) -> Any:
     given = {key.text(): _plain(value) for key, value in section.pairs() if not value.is_empty}
+    types = [one.__struct_config__.tag for one in get_args(kind)]
+    for key, value in section.pairs():
+        if key.text() == "type" and not _VARIABLE.search(value.text()):
+            value.one_of(types, "type that fits here")
     try:
         return msgspec.convert(given, kind, strict=False)
     except msgspec.ValidationError as error:

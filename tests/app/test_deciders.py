@@ -193,6 +193,7 @@ def test_the_example_config_loads_as_it_stands(monkeypatch):
             "2: llm: the environment variable NO_SUCH_KEY is not set",
         ),
         ("llm: {type: openai, model: m}", "needs a key"),
+        ("llm: {type: ollama, model: m}", "Use one of: openai, anthropic"),
         ("deciders: {a: {type: systemone, key: hush, timout: 3}}", "unknown field `timout`"),
         ("llm: {type: openai, model: m, key: hush, daily_calls: 9999999999999999999}", "at `daily_calls`"),
         ("deciders: {local: {type: systemone}}", '"local" is taken'),
