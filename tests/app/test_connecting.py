@@ -96,7 +96,7 @@ def test_while_it_only_listens_it_decides_and_logs_and_sends_nothing_then_or_lat
     [
         ("sources: {a: {type: form}}", '2: source "a": Object missing required field `token`'),
         ("sources: {a: {type: form, token: hush}}", "length >= 16"),
-        ("sources: {a: {type: tipeform, secret: hush}}", "'tipeform'"),
+        ("sources: {a: {type: tipeform, secret: hush}}", 'Did you mean "typeform"'),
         ("sources: {a: {type: standard, secret: hushh}}", "whsec_"),
         ("sources: {a: {type: webflow}}", "give secret or"),
         ("sources: {api: {type: tally, secret: hush}}", '"api" is taken'),
