@@ -7,7 +7,9 @@ from typing import Any, get_args
 
 import msgspec
 from msgspec import Struct
+from ruamel.yaml.nodes import MappingNode
 
+from app.crms.client import CrmSink
 from app.files.encoding import open_text
 from app.sinks.vendors import SinkSettings
 from app.sources.source import CrmSource
@@ -20,6 +22,7 @@ LLM = "llm"
 """The name under which the LLM appears beside the deciders."""
 
 _VARIABLE = re.compile(r"\$\{(\w+)\}")
+_FLAGS = {"true": True, "yes": True, "false": False, "no": False}
 _NAME = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{0,63}")
 _BUILT_IN_SOURCES = ("api", "file", "import")
 _ON_MODELS, _ON_CONNECTIONS = "docs/deciders.md", "docs/connections/"
@@ -51,7 +54,7 @@ def read_config(path: Path | None) -> Config:
         _settings(top[LLM].called(LLM), LlmSettings, _ON_MODELS) if LLM in top else None,
         _connections(top.get("sources"), "source", SourceSettings),
         _connections(top.get("sinks"), "sink", SinkSettings),
-        "listen_only" in top and top["listen_only"].flag(),
+        "listen_only" in top and _flag(top["listen_only"]),
     )
     for key, _ in top["sources"].pairs() if "sources" in top else ():
         _check_its_sink(key, config)
@@ -74,6 +77,9 @@ def _check_its_sink(key: Value, config: Config) -> None:
     """Their common name is what tells a CRM's source that a change is its sink's doing."""
     name, source = key.text(), config.sources[key.text()]
     if not isinstance(source, CrmSource):
+        # Or the `external_id` that anyone can put in a form would choose the record that is written to.
+        if isinstance(config.sinks.get(name), CrmSink):
+            raise key.error(f'source "{name}" has the name of a CRM\'s sink, but is not that CRM. Choose another.')
         return
     its_kind = {other for other, sink in config.sinks.items() if sink.type == source.SINK}
     if name not in its_kind and (source.NEEDS_SINK or name in config.sinks or its_kind - config.sources.keys()):
@@ -82,6 +88,9 @@ def _check_its_sink(key: Value, config: Config) -> None:
 
 
 def _settings(section: Value, kind: Any, page: str) -> Any:
+    # YAML reads {secret:abc} as one key, which pairs() would quote.
+    if isinstance(section.node, MappingNode) and any(":" in key.value for key, _ in section.node.value):
+        raise section.error("a key needs a space after the colon. Add one.")
     given = {key.text(): _plain(value) for key, value in section.pairs() if not value.is_empty}
     types = [one.__struct_config__.tag for one in get_args(kind)]
     for key, value in section.pairs():
@@ -99,7 +108,15 @@ def _plain(value: Value) -> object:
     return _expanded(value) if value.is_text else {key.text(): _expanded(item) for key, item in value.pairs()}
 
 
+def _flag(value: Value) -> bool:
+    text = _expanded(value)
+    return value.parsed(lambda _: _FLAGS[text.lower()], "true or false")
+
+
 def _expanded(value: Value) -> str:
+    """A secret that was read from a file often ends in a line break, which is no part of it."""
+    if "${" in _VARIABLE.sub("", value.text()):
+        raise value.error("a variable is written ${NAME}, in letters, digits and _, and takes no default.")
     if unset := [name for name in _VARIABLE.findall(value.text()) if name not in os.environ]:
         raise value.error(f"the environment variable {unset[0]} is not set. Set it, or write the value here.")
-    return _VARIABLE.sub(lambda match: os.environ[match[1]], value.text())
+    return _VARIABLE.sub(lambda match: os.environ[match[1]].strip(), value.text())

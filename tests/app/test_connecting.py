@@ -102,6 +102,9 @@ def test_while_it_only_listens_it_decides_and_logs_and_sends_nothing_then_or_lat
         ("sources: {api: {type: tally, secret: hush}}", '"api" is taken'),
         ("sources: {a/b: {type: tally, secret: hush}}", "letters, digits"),
         ("sources: {a: {type: hubspot, secret: hush}}\nsinks: {b: {type: hubspot, token: hush}}", 'also named "a"'),
+        ("sources: {a: {type: tally, secret: hush}}\nsinks: {a: {type: hubspot, token: hush}}", "not that CRM"),
+        ("sources: {a: {type: webflow, token: hush-hush-hush-hush, secret:hush}}", "space after the colon"),
+        ('sources: {a: {type: tally, secret: "${SECRET:-hush}"}}', "takes no default"),
         ("sinks: {a: {type: slack, url: hush}}", "http or https"),
         ('sinks: {a: {type: slack, url: "https://a.example/hush", actions: [asign]}}', "'asign'"),
         ("sinks: {a: {type: hubspot, client_secret: hush}}", "either token"),
@@ -112,6 +115,14 @@ def test_a_fault_in_a_connection_is_named_and_no_secret_with_it(tmp_path, text, 
     with pytest.raises(PolicyError) as refusal:
         read_config(tmp_path / "config.yaml")
     assert (error in str(refusal.value), "hush" in str(refusal.value)) == (True, False), refusal.value
+
+
+def test_a_variable_may_end_in_a_line_break_and_may_turn_on_listening(tmp_path, monkeypatch):
+    monkeypatch.setenv("SECRET", "hush\n"), monkeypatch.setenv("LISTEN", "true")
+    sources = 'sources: {a: {type: tally, secret: "${SECRET}"}}'
+    (tmp_path / "config.yaml").write_text(f"version: 1\nlisten_only: ${{LISTEN}}\n{sources}")
+    config = read_config(tmp_path / "config.yaml")
+    assert (config.sources["a"].secret, config.listen_only) == ("hush", True)
 
 
 @pytest.mark.parametrize("page", sorted((ROOT / "docs/connections").glob("*.md")), ids=lambda page: page.name)
