@@ -113,6 +113,11 @@ def test_a_browser_is_sent_on_only_to_a_listed_address(leadgate):
     assert "Thank you" in post(leadgate, "form", elsewhere, headers=FORM | {"accept": "text/html"}).text
 
 
+def test_a_script_on_another_origin_gets_an_answer_that_it_may_read_and_no_redirect(leadgate):
+    answer = post(leadgate, "site", b"email=a@b.example", headers=FORM | {"sec-fetch-mode": "cors"})
+    assert (answer.status_code, answer.headers["access-control-allow-origin"], len(leads(leadgate))) == (200, "*", 1)
+
+
 def test_a_robot_that_fills_the_honeypot_is_thanked_and_not_routed(leadgate):
     parts = {"email": (None, "bot@spam.example"), "fax": (None, "1")}
     assert leadgate.http.post(f"/v1/hooks/site?token={TOKEN}", files=parts).status_code == 303
@@ -255,13 +260,24 @@ def test_a_mail_with_only_html_is_read_and_its_attachments_are_not_kept(leadgate
         "TextBody": "",
         "Attachments": [{"Name": "a.pdf", "Content": "A" * 2**21}],
     }
-    mail["HtmlBody"] = "<style>p {}</style><p>Seats &amp; prices?</p>"
+    mail["HtmlBody"] = "<style>p {}</style><p>Seats &amp; prices?</p>R&D"
     assert post(leadgate, "postmark", mail).status_code == 200
     [lead] = leads(leadgate)
     assert (lead["message"], lead["extra"]["attachment_names"]) == (
-        "Pricing for 80 users\n\nSeats & prices?",
+        "Pricing for 80 users\n\nSeats & prices? R&D",
         ["a.pdf"],
     )
+
+
+def test_the_raw_copy_of_a_mail_is_not_kept(leadgate):
+    post(leadgate, "postmark", {"From": "support@postmarkapp.com", "RawEmail": "the attachments again"})
+    assert leadgate.get(f"/v1/events/{events(leadgate)[0].id}")["body"] == {"From": "support@postmarkapp.com"}
+
+
+def test_a_mail_from_an_unsubscribe_button_is_an_opt_out_though_it_is_automatic(leadgate):
+    automatic = [{"Name": "Auto-Submitted", "Value": "auto-replied"}]
+    post(leadgate, "postmark", {"From": REN["email"], "Subject": "Unsubscribe", "Headers": automatic})
+    assert [lead["consent"] for lead in leads(leadgate)] == ["withdrawn"]
 
 
 def test_one_bad_item_does_not_sink_its_batch(leadgate):

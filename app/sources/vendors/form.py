@@ -41,6 +41,8 @@ class Form(Source, frozen=True, kw_only=True, tag="form"):
         """A robot gets the same answer as a person, and learns nothing."""
         if "form" not in hook.header("content-type") or hook.body.lstrip().startswith((b"{", b"[")):
             return _FOR_SCRIPTS
+        if hook.header("sec-fetch-mode") == "cors":  # A script would take a redirect to another origin for a failure.
+            return _FOR_SCRIPTS
         sent = hook.decoded()
         # Only to a listed address, or the form would lend its good name to any link.
         asked = (address for field in _REDIRECT_FIELDS if (address := at(sent, field)) in self.other_redirects)

@@ -10,6 +10,7 @@ from app.sources.hook import TEST, Hook, Item, at, listed
 from app.sources.mapping import Answer, named
 from app.sources.signatures import matches, require
 from app.sources.source import Size, Source, Token
+from pipeline.normalising.consent import consent_value
 
 _DASHBOARD_SENDER = "support@postmarkapp.com"
 
@@ -29,6 +30,8 @@ class Postmark(Source, frozen=True, kw_only=True, tag="postmark"):
         mail = hook.decoded()
         if attachments := listed(mail, "Attachments"):
             mail["Attachments"] = [{"Name": at(one, "Name")} for one in attachments]
+        if at(mail, "RawEmail"):  # It holds the attachments again.
+            del mail["RawEmail"]
         if at(mail, "From") == _DASHBOARD_SENDER:
             yield Item(mail, ignored=TEST)
         else:
@@ -41,6 +44,7 @@ class Postmark(Source, frozen=True, kw_only=True, tag="postmark"):
             "name": at(body, "FromFull", "Name") or at(body, "FromName"),
             "email": at(body, "FromFull", "Email") or at(body, "From"),
             "message": "\n\n".join(str(part) for part in (at(body, "Subject"), text) if part),
+            "do_not_contact": _unsubscribes(body),
             "to": at(body, "OriginalRecipient"),
             "mailbox_hash": at(body, "MailboxHash"),
             "spam_score": _headers(body).get("x-spam-score"),
@@ -53,7 +57,13 @@ def _headers(mail: Any) -> dict[str, str]:
     return {str(at(one, "Name")).lower(): str(at(one, "Value")).strip().lower() for one in listed(mail, "Headers")}
 
 
+def _unsubscribes(mail: Any) -> bool:
+    return consent_value(at(mail, "Subject")) == "withdrawn"
+
+
 def _is_automatic(mail: Any) -> bool:
+    if _unsubscribes(mail):  # What a mail program's unsubscribe button sends is marked as automatic too.
+        return False
     headers = _headers(mail)
     return headers.get("auto-submitted", "no") != "no" or headers.get("precedence") in ("bulk", "junk", "auto_reply")
 
@@ -71,4 +81,5 @@ class _Words(HTMLParser):
 def _text_of(html: object) -> str:
     words = _Words()
     words.feed(str(html or "")[:LARGEST_BODY])
+    words.close()
     return " ".join(words.found)
