@@ -17,7 +17,7 @@ T = TypeVar("T")
 
 TIMEOUT = 20
 PATIENCE = 5
-"""Seconds for which a call waits for its turn, before its job goes back to the queue."""
+"""Seconds for which the call that is next waits for its turn, before its job goes back to the queue."""
 PAUSE = 10
 """Seconds of silence after a 429 that names no time."""
 LARGEST_RESPONSE = 4_000_000
@@ -28,10 +28,13 @@ class Line:
         self._client, self._shared = client, shared
         self._limit = RateLimit(name, per_second, shared)
         self._pause = f"pause:{name}"
+        self._queue = asyncio.Lock()
 
     async def call(self, method: str, url: str, **request: Any) -> httpx.Response:
         """Returns any answer, whatever its status. Raises RemoteError if there is none, or NotNowError."""
-        await self._take_turn()
+        # In order of arrival. A delivery takes several calls, and would start over whenever one lost the scramble.
+        async with self._queue:
+            await self._take_turn()
         host = httpx.URL(url).host
         try:
             async with asyncio.timeout(TIMEOUT):

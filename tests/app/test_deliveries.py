@@ -5,10 +5,13 @@ import json
 import threading
 from contextlib import ExitStack
 
+import httpx
 import pytest
 
+from app.connections.line import Line
 from app.model.live import LiveModel
 from app.store.embedded import embedded_postgres
+from models.remote.shared import InProcess
 from tests.app.cast import BO, IVAR, swede
 from tests.receivers import Automation, Slack
 from tests.running import Leadgate, eventually, migrate
@@ -134,6 +137,19 @@ def test_a_sink_that_asks_for_a_pause_gets_it_and_holds_up_no_other(configured):
         automation.wait_for(2)
         eventually(lambda: leadgate.count("pgqueuer WHERE execute_after > now() + interval '40 minutes'") == 2)
         assert len(slack.requests) == 1
+
+
+def test_calls_that_wait_for_the_rate_limit_keep_their_order_and_none_is_sent_away(monkeypatch):
+    monkeypatch.setattr("app.connections.line.PATIENCE", 1.1)
+
+    async def call_together(url):
+        async with httpx.AsyncClient() as client:
+            line = Line("crm", 2, client, InProcess())
+            await asyncio.gather(*(line.call("POST", url, json={"text": n, "blocks": []}) for n in range(1, 6)))
+
+    with Slack() as slack:
+        asyncio.run(call_together(slack.url))
+        assert (len(slack.messages), slack.messages[-1]["text"]) == (5, 5)
 
 
 def test_a_slow_answer_makes_no_duplicates(leadgate, slack, monkeypatch):
