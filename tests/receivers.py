@@ -281,6 +281,11 @@ class Salesforce(Crm):
     blank = {"OwnerId": QUEUE, "HasOptedOutOfEmail": False, "IsConverted": False, "IsDeleted": False}
     _TEXT = r"'((?:[^'\\]|\\.)*)'"
 
+    def reset(self):
+        super().reset()
+        self.refuses_new = None
+        """The errors with which a duplicate rule blocks every new lead."""
+
     def user_id(self, number):
         return f"005Ex{number:010}AAA"
 
@@ -317,6 +322,8 @@ class Salesforce(Crm):
             case "PATCH", ["sobjects", "Lead", "Leadgate_Id__c", key]:
                 require(request.body.keys() >= {"LastName", "Company"}, "REQUIRED_FIELD_MISSING")
                 require(request.body.keys() <= self.fields, "INVALID_FIELD")
+                if self.refuses_new:
+                    return Response(400, self.refuses_new)
                 found = [record for record in self.records.values() if record.get("Leadgate_Id__c") == key]
                 record = found[0] if found else self.add(Leadgate_Id__c=key)
                 return self._save(request, record, Response(200 if found else 201, {"id": record["Id"]}))

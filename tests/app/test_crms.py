@@ -384,6 +384,18 @@ def test_a_locked_row_is_tried_again(leadgate, crm):
     assert states(leadgate) == ["confirmed"] * 2
 
 
+@only_salesforce
+def test_a_blocking_duplicate_rule_leads_to_the_match_that_is_shown_and_else_names_itself(leadgate, crm):
+    known = crm.person("Mira Holt", "mira@home.example")
+    for email, shown in (("gil@oakum.example", []), ("mira@alder.example", [{"record": {"Id": known["Id"]}}])):
+        matches = {"matchResults": [{}, {"matchRecords": [{"record": None}, *shown]}]}
+        crm.refuses_new = [{"errorCode": "DUPLICATES_DETECTED", "fields": None, "duplicateResult": matches}]
+        leadgate.send(email=email, country="SE")
+        leadgate.finish_jobs()
+    assert (states(leadgate), "DUPLICATES_DETECTED" in deliveries(leadgate)[0].reason) == (["dead", "confirmed"], True)
+    assert crm.owner_of(crm.only) == JON
+
+
 def test_a_duplicate_at_the_same_mailbox_is_merged_for_those_who_ask(leadgate, crm, setting):
     setting(merge_duplicates=True)
     routed(leadgate, crm, "Mira Holt", "mira@alder.example")

@@ -18,6 +18,7 @@ from app.crms.client import Crm, CrmSink, ExistsError, access_token, first_and_l
 from app.crms.record import CrmRecord, Marks
 from app.crms.salesforce import KEY, MARKS, NOT_PROVIDED
 from app.sinks.sink import Rate
+from app.sources.hook import at, listed
 from pipeline.lead import Lead
 
 LONG_ID = 18
@@ -55,13 +56,15 @@ class _Saved(Struct):
 
 class _Error(Struct, rename="camel"):
     error_code: str = ""
-    fields: list[str] = []
-    duplicate_result: dict[str, Any] = {}
+    fields: list[str] | None = None
+    duplicate_result: Any = None
 
     @property
     def duplicate_leads(self) -> list[str]:
-        matches = (one for result in self.duplicate_result.get("matchResults", ()) for one in result["matchRecords"])
-        return [record_id for match in matches if (record_id := match["record"]["Id"]).startswith("00Q")]
+        """A match that the integration user may not see comes without its record."""
+        results = listed(self.duplicate_result, "matchResults")
+        ids = (str(at(match, "record", "Id")) for result in results for match in listed(result, "matchRecords"))
+        return [record_id for record_id in ids if record_id.startswith("00Q")]
 
 
 class Salesforce(Crm):
@@ -169,7 +172,7 @@ class Salesforce(Crm):
     async def _succeeded(self, response: httpx.Response) -> httpx.Response:
         if response.is_success:
             return response
-        codes = [code for error in _errors(response) for code in (error.error_code, *error.fields)]
+        codes = [code for error in _errors(response) for code in (error.error_code, *(error.fields or ()))]
         if "REQUEST_LIMIT_EXCEEDED" in codes:
             raise await self.spent(response, "REQUEST_LIMIT_EXCEEDED")
         raise refusal(response, *codes, final=() if "UNABLE_TO_LOCK_ROW" in codes else (300, 400))
