@@ -28,6 +28,11 @@ class CrmSink(Sink, frozen=True, kw_only=True):
     """The CRM's id for an owner who has another address there, or is a queue."""
     merge_duplicates: bool = False
 
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        if 0 < self.requests_per_second < 1:  # Its calls would never fit into one attempt.
+            raise ValueError("requests_per_second must be 0 or at least 1, since a delivery takes several calls")
+
     def open(self, name: str, line: Line) -> "Crm":
         raise NotImplementedError
 

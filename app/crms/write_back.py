@@ -60,10 +60,14 @@ class WriteBack:
         return await self._update(record, original.id)
 
     async def _first_of(self, links: list[Link]) -> CrmRecord | None:
+        """One that can no longer be changed counts only if there is no other."""
+        closed = None
         for external_id in dict.fromkeys(link.external_id for link in links):
-            if record := await self._crm.read(external_id):
+            record = await self._crm.read(external_id)
+            if record and not record.is_read_only:
                 return record
-        return None
+            closed = closed or record
+        return closed
 
     async def _create(self, person: History) -> Outcome:
         marks = await self._marks(person)
@@ -75,18 +79,18 @@ class WriteBack:
     async def _update(self, record: CrmRecord, duplicate_of: str | None = None) -> Outcome:
         """Two people here can share one record there, so the record has a lease of its own."""
         database, name = self._database, self._crm.name
-        if record.is_read_only:
-            return Outcome("skipped", "The record has been converted, and can no longer be changed.", record.id)
         async with leased(database, f"{name}:record:{record.id}"):
             note = await notes.note_on(database, name, record)
             note = note or await notes.own_note(database, name, self._decision.lead_id)
             if note.modified_at and record.modified_at and record.modified_at < note.modified_at:
                 record = await self._crm.read(record.id) or record  # It has changed since it was read.
-            await respect(self._router, self._crm, note, record)
+            await respect(self._router, None if record.is_read_only else self._crm, note, record)
             async with database.transaction() as transaction:
                 await notes.note_seen(transaction, note, record, is_current=True)
             if await log.is_superseded(database, self._decision.id):
                 return SUPERSEDED
+            if record.is_read_only:
+                return Outcome("skipped", "The record has been converted, and can no longer be changed.", record.id)
 
             person = await history(database, self._decision.lead_id)
             marks = replace(await self._marks(person), duplicate_of=duplicate_of)

@@ -77,11 +77,12 @@ async def store(database: Database, source: str, arrived: list[Arrival]) -> int:
 
 def _arrival(item: Item, secrets: list[str]) -> Arrival:
     try:
-        # An id is the same whether it comes as a number or as text.
-        key = None if item.key in (None, "") else ascii(str(scrubbed(item.key, ())))
-        return Arrival(scrubbed(item.body, secrets), key, "ignored" if item.ignored else "pending", item.ignored)
+        body = scrubbed(item.body, secrets)
     except UnreadableLeadError as error:
         return Arrival(None, None, "unreadable", str(error))
+    # An id is the same whether it comes as a number or as text.
+    key = None if item.key in (None, "") else ascii(str(item.key))
+    return Arrival(body, key, "ignored" if item.ignored else "pending", item.ignored)
 
 
 def _rows(source: str, arrived: list[Arrival], now: datetime, hash_key: bytes) -> Iterator[dict[str, Any]]:

@@ -1,5 +1,6 @@
 """From what a sender calls its fields to what Leadgate calls them."""
 
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
@@ -7,6 +8,7 @@ from app.sources.hook import at
 from pipeline.normalising import field_name
 
 CONTACT_FIELDS = {"email", "phone"}
+_STAFF = re.compile(r"owner|assignee|assigned.?to|(created|updated).?by|agent|host|organi[sz]er|seller", re.IGNORECASE)
 
 
 class Answer(NamedTuple):
@@ -32,7 +34,8 @@ def lead_part(body: Any) -> dict[str, Any]:
         return {}
     if has_contact(body):
         return body
-    people = {wrapper: inner for wrapper, wrapped in body.items() if has_contact(inner := lead_part(wrapped))}
+    outsiders = {wrapper: lead_part(wrapped) for wrapper, wrapped in body.items() if not _STAFF.fullmatch(wrapper)}
+    people = {wrapper: inner for wrapper, inner in outsiders.items() if has_contact(inner)}
     # Of several, one may be a seller. To guess would be to route the wrong person.
     likely = [wrapper for wrapper in people if len(people) == 1 or wrapper.lower() in ("lead", "contact")]
     if len(likely) != 1:
@@ -51,6 +54,7 @@ def mapped(answers: Iterable[Answer], body: Any, mapping: Mapping[str, str]) -> 
     chosen = {}
     for field, wanted in mapping.items():
         found = [one.value for one in given if wanted.casefold() in map(str.casefold, map(str, one.names))]
+        found.sort(key=lambda value: value in (None, "", []))  # A form may ask in each of its branches.
         value = found[0] if found else at(body, *wanted.split("."))
         if found or value is not None:
             chosen[field] = value

@@ -28,7 +28,7 @@ async def content_of(inlet: Inlet, body: Any) -> Content:
         return Content(_checked(mapped(named(record.fields), body, source.fields) | _about(record)), record)
     body = await source.fetch(body, inlet.line)
     fields = _checked(mapped(source.answers(body), body, source.fields))
-    if not has_contact(fields):
+    if not has_contact({name: value for name, value in fields.items() if value}):
         # Decided as it is, it would be rejected as unreachable, and no mended mapping could bring it back.
         names = ", ".join(name[:40] for name in list(fields)[:MOST_NAMES_SHOWN]) or "none"
         remedy = "Name one under fields:, as in {email: NAME}, restart, and retry the event."

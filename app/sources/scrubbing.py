@@ -15,12 +15,13 @@ _SECRET_NAME = re.compile(
     r"(password|passwd|secret|token|authorization|cookie|(api|google|access|private).?key|captcha.response)$",
     re.IGNORECASE,
 )
+_IN_A_QUERY = re.compile(r"([?&#][\w-]{0,40}(?:password|secret|token|api.?key|signature)=)[^&#\s]+", re.IGNORECASE)
 
 
 def scrubbed(body: Any, secrets: Collection[str], depth: int = 0) -> Any:
-    """Without the source's own secrets, wherever they stand, and without any field that is named like one."""
+    """Without the source's own secrets, wherever they stand, and without any field or parameter named like one."""
     if isinstance(body, str):
-        text = storable(body)
+        text = _IN_A_QUERY.sub(rf"\1{REMOVED}", storable(body))
         for secret in secrets:
             if len(secret) >= SHORTEST_SECRET or text == secret:
                 text = text.replace(secret, REMOVED)

@@ -107,6 +107,7 @@ def test_while_it_only_listens_it_decides_and_logs_and_sends_nothing_then_or_lat
         ('sources: {a: {type: tally, secret: "${SECRET:-hush}"}}', "takes no default"),
         ("sinks: {a: {type: slack, url: hush}}", "http or https"),
         ('sinks: {a: {type: slack, url: "https://a.example/hush", actions: [asign]}}', "'asign'"),
+        ("sinks: {a: {type: hubspot, token: hush, requests_per_second: 0.2}}", "at least 1"),
         ("sinks: {a: {type: hubspot, client_secret: hush}}", "either token"),
     ],
 )

@@ -377,6 +377,20 @@ def test_a_converted_lead_is_left_alone(leadgate, crm):
 
 
 @only_salesforce
+def test_a_converted_lead_gives_way_to_an_open_one_and_its_opt_out_still_counts(leadgate, crm):
+    converted, first = routed(leadgate, crm, "Mira Holt", "mira@alder.example")
+    still_open, _ = routed(leadgate, crm, "Mira Holt", "mira+demo@alder.example")
+    crm.edit(converted, IsConverted=True)
+    swede(leadgate, "Mira Holt", "mira@alder.example")
+    assert (states(leadgate)[-1], deliveries(leadgate)[-1].external_id) == ("confirmed", still_open["Id"])
+
+    crm.opt_out(converted)
+    leadgate.review(first, "assign", owner=BO)
+    leadgate.skip_waits()
+    assert (latest(leadgate, first).action, crm.is_opted_out(still_open)) == ("block", True)
+
+
+@only_salesforce
 def test_a_locked_row_is_tried_again(leadgate, crm):
     routed(leadgate, crm, "Mira Holt", "mira@alder.example")
     crm.fails(400, code="UNABLE_TO_LOCK_ROW", times=1)

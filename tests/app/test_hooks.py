@@ -307,9 +307,19 @@ def test_signed_json_of_any_shape_is_kept_as_unreadable(leadgate, source):
 
 def test_of_two_people_in_a_body_the_lead_is_never_guessed(leadgate):
     seller = {"email": "ada@seller.example"}
-    post(leadgate, "form", [{"owner": seller, "contact": REN}, {"owner": seller, "visitor": REN}])
-    assert [event.state for event in events(leadgate)] == ["decided", "unreadable"]
+    post(leadgate, "form", [{"by": seller, "contact": REN}, {"by": seller, "visitor": REN}, {"owner": seller}])
+    assert [event.state for event in events(leadgate)] == ["decided", "unreadable", "unreadable"]
     assert leads(leadgate)[0]["email"] == REN["email"]
+
+
+def test_a_blank_address_neither_hides_a_filled_one_nor_gets_the_lead_rejected(leadgate):
+    answers = [{"field": {"ref": "team_size"}, "type": "number", "number": size} for size in (None, 40)]
+    post(leadgate, "typeform", {"form_response": {"answers": answers, "hidden": REN}})
+    post(leadgate, "form", {"email": "", "Where do we write?": REN["email"]})
+    assert ([event.state for event in events(leadgate)], leads(leadgate)[0]["employees"]) == (
+        ["decided", "unreadable"],
+        40,
+    )
 
 
 def test_a_mapping_reaches_into_the_body_and_a_senders_id_tells_a_retry(leadgate):
@@ -374,6 +384,7 @@ def test_no_address_in_a_body_is_ever_called(leadgate):
 
 def test_secrets_reach_neither_the_log_nor_the_database(leadgate, logged):
     leaky = {"hook": f"/v1/hooks/form?token={TOKEN}", "user": {"password": "hunter2"}}
+    leaky["page"] = "https://a.example/?b=1&accessToken=hunter2"
     post(leadgate, "form", [leaky, leaky | REN])
     post(leadgate, "google-ads", changed("google-ads.json", '"is_test": false', '"is_test": true'))
     post(leadgate, "google-ads", sample("google-ads.json"))
