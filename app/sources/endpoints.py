@@ -32,7 +32,8 @@ async def take_hook(request: Request[Any, Any, Any], services: Wired, source: Fr
         inlet.source.admit(hook)
         hook = hook._replace(body=await _body(request, inlet.source.max_bytes))
         inlet.source.verify(hook)
-        await count_request(services.rate_limit, "source", source)
+        if inlet.source.RETRIES_A_429:
+            await count_request(services.rate_limit, "source", source)
         arrived = inbox.arrivals(inlet.source, hook)
     except RefusedError as error:
         log.info("hook.refused", source=source, status=error.status)

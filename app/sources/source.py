@@ -24,6 +24,9 @@ _SECRET_SETTINGS = ("token", "secret", "key", "password", "access_token", "verif
 
 
 class Source(Connection, frozen=True, kw_only=True):
+    RETRIES_A_429: ClassVar[bool] = True
+    """A sender that does not is exempt from the rate limit, which would lose its leads."""
+
     token: Token | None = None
     fields: dict[str, str] = field(default_factory=dict)
     max_bytes: Size = LARGEST_BODY

@@ -88,6 +88,13 @@ def test_each_sample_gives_its_lead_once_however_often_it_is_sent(leadgate, name
     assert len(leads(leadgate)) == 1
 
 
+def test_the_rate_limit_spares_a_sender_that_would_not_retry(leadgate):
+    with patch("app.keys.limits.RateLimit.wait_for", return_value=30):
+        statuses = [post(leadgate, name, sample(f"{name}.json")).status_code for name in ("tally", "google-ads")]
+    assert statuses == [429, 200]
+    assert [lead["name"] for lead in leads(leadgate)] == ["Emeric Stavely"]
+
+
 def test_salesforce_gets_one_ack_for_two_leads_of_which_one_has_opted_out(leadgate):
     for _ in range(2):
         answer = post(leadgate, "salesforce", sample("salesforce-outbound-message.xml"))

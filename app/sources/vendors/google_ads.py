@@ -1,7 +1,7 @@
 """Google Ads lead forms."""
 
 from collections.abc import Iterator
-from typing import Any
+from typing import Any, ClassVar
 
 import msgspec
 
@@ -14,6 +14,8 @@ from app.sources.source import Source
 
 
 class GoogleAds(Source, frozen=True, kw_only=True, tag="google-ads"):
+    RETRIES_A_429: ClassVar[bool] = False
+
     key: Secret
 
     def verify(self, hook: Hook) -> None:
