@@ -48,13 +48,15 @@ class Case:
         if known.candidate and self.identity and self.identity.then.verb == "merge":
             self.background, self.merges = Background.of(facts, known.candidate.person, policy), True
 
-        self._rows: list[tuple[Attempt, Stage]] = [(self._try(row), "rules") for row in policy.rules]
+        situation = self._situation()
+        self._rows: list[tuple[Attempt, Stage]] = [(self._try(row, situation), "rules") for row in policy.rules]
         if facts.answers.state != "skipped":
-            self._rows += [(self._try(row), "model") for row in policy.thresholds if not _settles_identity(row)]
+            self._rows += [(self._try(row, situation), "model") for row in policy.thresholds if not row.is_on_identity]
+        self._open = [(attempt, stage) for attempt, stage in self._rows if attempt.matched is not False]
 
     def matching(self, *verbs: Verb, or_unanswered: bool = False) -> Iterator[Cause]:
         """The rows with one of these outcomes that match, in the policy's order."""
-        for attempt, stage in self._rows:
+        for attempt, stage in self._open:
             if attempt.row.then.verb in verbs:
                 if attempt.matched:
                     yield self._cause(attempt, stage)
@@ -63,7 +65,7 @@ class Case:
 
     def unanswered(self, *verbs: Verb) -> Iterator[Cause]:
         """An escalation for each row with one of these outcomes that a missing answer leaves open."""
-        return (_doubt(a) for a, _ in self._rows if a.row.then.verb in verbs and self._is_unanswered(a))
+        return (_doubt(a) for a, _ in self._open if a.row.then.verb in verbs and self._is_unanswered(a))
 
     def can_follow(self, cause: Cause) -> bool:
         """Not a waived row, nor one that gives the lead to an owner who is missing or has left."""
@@ -118,8 +120,9 @@ class Case:
         if known.matched_by:
             why = "it was merged before" if known.matched_by == "merge" else f"it has the same {known.matched_by}"
             return Cause(Outcome("merge"), BuiltIn.EXACT_MATCH, "rules", why)
-        for row in filter(_settles_identity, self.policy.thresholds):
-            attempt = self._try(row)
+        situation = self._situation()
+        for row in (row for row in self.policy.thresholds if row.is_on_identity):
+            attempt = self._try(row, situation)
             if known.candidate and attempt.matched is not False and row.id not in self.facts.waived:
                 doubt = Cause(Outcome("review"), row.id, "model", why_unanswered(attempt))
                 cause = self._cause(attempt, "model") if attempt.matched else doubt
@@ -127,10 +130,13 @@ class Case:
                 return cause._replace(about_contact=bool(their_opt_outs))
         return None
 
-    def _try(self, row: Row) -> Attempt:
+    def _situation(self) -> Situation:
         stored = {**self.background.owners, "consent": self.background.consent, "source": self.facts.source}
-        self._attempts[row.id] = row.attempt(Situation(self.facts.lead, stored, self.probabilities, self.facts.picks))
-        return self._attempts[row.id]
+        return Situation(self.facts.lead, stored, self.probabilities, self.facts.picks)
+
+    def _try(self, row: Row, situation: Situation) -> Attempt:
+        attempt = self._attempts[row.id] = row.attempt(situation)
+        return attempt
 
     def _cause(self, attempt: Attempt, stage: Stage) -> Cause:
         row, background = attempt.row, self.background
@@ -152,7 +158,3 @@ def _doubt(attempt: Attempt) -> Cause:
 
 def _is_about_contact(row: Row) -> bool:
     return row.then.verb == "opt_out" or row.tests("consent", CONTACT_ALLOWED.name)
-
-
-def _settles_identity(row: Row) -> bool:
-    return row.then.verb in ("merge", "review") and row.tests(DUPLICATE.name)

@@ -1,3 +1,4 @@
+# yaml-language-server: $schema=policy.schema.json
 # Leadgate's default policy. Put in your own teams, accounts and lists; docs/policy.md explains every key.
 # A saved edit is live within two seconds. A bad one is refused, and `leadgate policy check` says why.
 version: 1

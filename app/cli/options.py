@@ -1,9 +1,10 @@
 """The options that commands share, and what they open."""
 
 import asyncio
+import re
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
-from datetime import datetime
+from datetime import UTC, datetime, timedelta
 from functools import wraps
 from pathlib import Path
 from typing import Any
@@ -19,6 +20,8 @@ from pipeline.normalising import moment
 
 Command = Callable[..., None]
 FILE = click.Path(exists=True, dir_okay=False, path_type=Path)
+_HOURS = {"h": 1, "d": 24, "w": 24 * 7}
+_AGO = re.compile(r"(\d{1,4})([hdw])")
 
 
 def option(flag: str, *names: str, **settings: Any) -> Callable[[Command], Command]:
@@ -52,13 +55,15 @@ def _redis_url(_context: click.Context, _option: click.Parameter, url: str | Non
     return url
 
 
-def time_option(flag: str, help_text: str) -> Callable[[Command], Command]:
+def time_option(flag: str, help_text: str, default: str | None = None) -> Callable[[Command], Command]:
     def read(_context: click.Context, _option: click.Parameter, text: str | None) -> datetime | None:
+        if ago := _AGO.fullmatch(text or ""):
+            return datetime.now(UTC) - timedelta(hours=int(ago[1]) * _HOURS[ago[2]])
         if text and not moment(text):
-            raise click.BadParameter("it must be a date or a time such as 2027-01-31T09:30Z.")
+            raise click.BadParameter("it must be a date or a time such as 2027-01-31T09:30Z, or 12h, 30d or 4w ago.")
         return moment(text) if text else None
 
-    return option(flag, callback=read, metavar="TIME", help=help_text)
+    return option(flag, callback=read, default=default, metavar="TIME", help=help_text)
 
 
 def store_options(command: Command) -> Command:

@@ -54,12 +54,11 @@ async def _prepare(settings: Settings, listener: Listener, admin_key: str | None
             say(f'Warning: the policy names the decider "{name}", which is in no --config file, so cannot answer.')
         if config.listen_only:
             say("listen_only is on: leads are decided and logged, and nothing is sent to any sink.")
-        watched = policies.file.path if policies.file else None
         await _prepare_model(database, policies)
         listener.listen()
         # Last of all, so that nothing can fail between making a key and showing it.
-        _greet(listener.url, watched, *await _first_key(Keys(database), admin_key))
-    return watched
+        _greet(listener.url, policies.path, *await _first_key(Keys(database), admin_key))
+    return policies.path
 
 
 async def _prepare_model(database: Database, policies: LivePolicy) -> None:

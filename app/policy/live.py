@@ -31,6 +31,8 @@ class LivePolicy:
         self.refused: str | None = None
         """Why the file as it stands is not the active policy."""
         self._pending = file is not None
+        self.path = file.path if file else None
+        """The file that is watched or pinned."""
 
     async def start(self) -> None:
         """Raises PolicyError only when the file is bad and there is no good policy to stay on."""
@@ -49,7 +51,7 @@ class LivePolicy:
         """Uses a file in this process alone. Its version is stored for the log, and not activated."""
         draft = file.read(self.deciders)
         await versions.keep(self._database, draft)
-        self.active = draft.policy
+        self.active, self.path = draft.policy, file.path
 
     async def refresh(self) -> None:
         """Takes up a saved edit, and a version that another process has activated."""

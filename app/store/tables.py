@@ -299,7 +299,9 @@ policy_activations = Table(
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
     _needed("version", Text, ForeignKey("policy_versions.version")),
-    Column("file", Text),
+    Column("file", Text),  # Set when it was the watched file that changed.
+    Column("reason", Text),
+    _needed("is_rollback", Boolean),
     _needed("author", Text),
     _needed("activated_at", Moment),
 )

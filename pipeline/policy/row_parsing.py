@@ -44,7 +44,7 @@ class RowReader:
         self._lines[name] = item.line
 
         conditions = tuple(condition for key, test in when.pairs() for condition in self._conditions(key, test))
-        row = Row(name, conditions, self._outcome(then))
+        row = Row(name, conditions, self._outcome(then), item.line)
         if not row.conditions:
             raise when.error('"when" has no condition. To catch all other leads, use "otherwise:".')
         if noun == "rule" and row.tests(*self._questions):

@@ -8,6 +8,7 @@ from msgspec import Struct
 from pipeline.answers import Probabilities
 from pipeline.lead import Lead
 from pipeline.policy.fields import Field, plain, whole_words
+from pipeline.questions import DUPLICATE
 from pipeline.verdict import Step
 
 Verb = Literal["opt_out", "block", "review", "escalate", "reject", "merge", "assign", "brief"]
@@ -25,7 +26,7 @@ class Situation(NamedTuple):
     """An LLM's answers. Each stands in for the probabilities of its question, and is itself none."""
 
 
-class Finding(NamedTuple):
+class Finding(Struct, frozen=True):
     holds: bool | None
     """None when the answer or the field is not known. Doubt is neither a yes nor a no."""
     words: str = ""
@@ -43,6 +44,9 @@ class Bounds(Struct, frozen=True):
     def words(self, spec: str) -> str:
         sides = (("above", self.above), ("below", self.below))
         return " and ".join(f"{side} {bound:{spec}}" for side, bound in sides if bound is not None)
+
+
+_UNBOUNDED = Bounds()
 
 
 class ProbabilityTest(Struct, frozen=True):
@@ -73,7 +77,7 @@ class FieldTest(Struct, frozen=True):
     entries: dict[str, str] = {}
     """As they are compared, and as ops wrote them."""
     list_name: str | None = None
-    bounds: Bounds = Bounds()
+    bounds: Bounds = _UNBOUNDED
 
     def check(self, situation: Situation) -> Finding:
         if self.field.of_lead:
@@ -118,20 +122,30 @@ class Row(Struct, frozen=True):
     id: str
     conditions: tuple[FieldTest | ProbabilityTest, ...]
     then: Outcome
+    line: int
 
     def tests(self, *names: str) -> bool:
         """Whether it tests one of these fields or questions."""
         return any((c.name if isinstance(c, FieldTest) else c.question) in names for c in self.conditions)
 
+    @property
+    def is_on_identity(self) -> bool:
+        """Whether it says who a lead is."""
+        return self.then.verb in ("merge", "review") and self.tests(DUPLICATE.name)
+
     def attempt(self, situation: Situation) -> "Attempt":
-        findings = tuple(condition.check(situation) for condition in self.conditions)
-        results = {finding.holds for finding in findings}
-        return Attempt(self, findings, False if False in results else None if None in results else True)
+        findings = []
+        matched: bool | None = True
+        for condition in self.conditions:
+            findings.append(finding := condition.check(situation))
+            if not finding.holds and matched is not False:
+                matched = finding.holds
+        return Attempt(self, findings, matched)
 
 
-class Attempt(NamedTuple):
+class Attempt(Struct, frozen=True):
     row: Row
-    findings: tuple[Finding, ...]
+    findings: list[Finding]
     matched: bool | None
 
     @property
@@ -145,15 +159,18 @@ class Attempt(NamedTuple):
         return sorted({c.question for c, f in pairs if isinstance(c, ProbabilityTest) and f.holds is None})
 
     def step(self, *, waived: bool) -> Step:
-        pairs = zip(self.row.conditions, self.findings, strict=True)
-        value, bounds = next(((f.value, c.bounds) for c, f in pairs if f.value is not None), (None, Bounds()))
+        value, bounds, entry = None, _UNBOUNDED, None
+        for condition, finding in zip(self.row.conditions, self.findings, strict=True):
+            if value is None and finding.value is not None:
+                value, bounds = finding.value, condition.bounds
+            entry = entry or finding.entry
         return Step(
             rule=self.row.id,
             matched=bool(self.matched),
             value=value,
             above=bounds.above,
             below=bounds.below,
-            entry=next((finding.entry for finding in self.findings if finding.entry), None),
+            entry=entry,
             unanswered=self.matched is None,
             waived=waived and self.matched is not False,
         )
