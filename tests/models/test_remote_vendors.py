@@ -1,5 +1,7 @@
 """Where vendors differ: their settings, their errors, their media and their own packages' schemas."""
 
+from importlib import import_module
+
 import msgspec
 import pytest
 from pydantic import TypeAdapter
@@ -46,6 +48,8 @@ def test_each_type_knows_its_address(entry, address):
         ({"url": f"https://me:{KEY}@gpu.example"}, "no user, password"),
         ({"send": ["mesage"]}, 'cannot list "mesage"'),
         ({"send": ["extra.attachments"]}, "cannot list"),
+        ({"send": ["company"]}, "must list message"),
+        ({"url": "http://api.typesafe.ai"}, "must start with https"),
         ({"media": ["audio"]}, "does not carry"),
         ({"timeout": 0}, "timeout"),
     ],
@@ -142,7 +146,7 @@ def test_files_that_cloudflare_would_refuse_stay_behind_and_the_lead_is_answered
     ],
 )
 def test_our_request_fits_the_schema_in_the_vendors_own_package(kind, module, name):
-    schema = _eager(TypeAdapter(getattr(pytest.importorskip(module), name)).core_schema)
+    schema = _eager(TypeAdapter(getattr(import_module(module), name)).core_schema)
     with kind() as vendor:
         Caller(vendor, media=["image"]).ask(attachments=[IMAGE])
     body = vendor.requests[0].body
