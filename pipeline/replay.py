@@ -1,6 +1,5 @@
 """What a draft of the policy would have made of a logged decision."""
 
-from collections.abc import Callable
 from typing import Self
 
 from msgspec import Struct
@@ -8,6 +7,7 @@ from msgspec import Struct
 from pipeline.decide import decide
 from pipeline.facts import Facts
 from pipeline.policy import Policy
+from pipeline.policy.rows import Outcome
 from pipeline.verdict import BuiltIn, Verdict
 
 
@@ -49,12 +49,17 @@ class Change(Struct, frozen=True):
         return self.after is not None and self.after.contact == "yes" != self.before.contact
 
 
-def replayed(facts: Facts, logged: Logged, own_policy: Callable[[], Policy], draft: Policy) -> Change | None:
+def replayed(facts: Facts, logged: Logged, own_policy: Policy, draft: Policy) -> Change | None:
     verdict = decide(facts, draft)
-    if Logged(verdict.action, verdict.rule, verdict.contact, verdict.team, verdict.owner or logged.owner) == logged:
+    again = Logged(verdict.action, verdict.rule, verdict.contact, verdict.team, verdict.owner or logged.owner)
+    if again == logged and _outcome(logged.rule, draft) == _outcome(logged.rule, own_policy):
         return None
     # The log shows the lead after its turn, which may have gone to the fallback team or to nobody.
-    before, after = Fate.of(decide(facts, own_policy())), Fate.of(verdict)
+    before, after = Fate.of(decide(facts, own_policy)), Fate.of(verdict)
     if facts.answers.state == "skipped" and BuiltIn.MODEL_UNAVAILABLE in verdict.holds:
         return Change(before, None, verdict.rule, "a rule kept this lead from the model, which would now read it")
     return Change(before, after, verdict.rule, verdict.why) if before != after else None
+
+
+def _outcome(rule: str, policy: Policy) -> Outcome:
+    return next((row.then for row in policy.rules + policy.thresholds if row.id == rule), policy.otherwise)

@@ -171,6 +171,4 @@ async def _say_warnings(services: Services, checked: Policy, file: Path | None) 
 async def _say_active(services: Services, version: str) -> None:
     out.print(f"Version {version} is active. Every replica follows within two seconds.")
     if file := await versions.file_behind(services.database):
-        say(
-            f"{file} holds another version, and its next edit replaces this one. `leadgate policy show` prints this one."
-        )
+        say(f"{file} holds another version, and saving it will replace this one, which `policy show` prints.")

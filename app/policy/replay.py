@@ -6,7 +6,6 @@ from collections import Counter, deque
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ProcessPoolExecutor
 from datetime import datetime
-from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
@@ -29,11 +28,10 @@ PROCESSES = min(CORES, 8)
 
 # What a person decided would stand under any policy.
 _AUTOMATIC = (
-    select(decisions.c["id", "policy_version", *Logged.__struct_fields__], cast(decision_details.c.body, Text))
+    select(*decisions.c["id", "policy_version", *Logged.__struct_fields__], cast(decision_details.c.body, Text))
     .join(decision_details)
     .where(decisions.c.reviewer.is_(None))
     .order_by(decisions.c.id.desc())
-    .limit(BATCH)
 )
 
 
@@ -100,7 +98,7 @@ async def replay(
 
 async def _batches(database: Database, since: datetime) -> AsyncIterator[_Batch]:
     policies: dict[str, Stored] = {}
-    query = recent = _AUTOMATIC.where(decisions.c.id >= first_id_at(since))
+    query = recent = _AUTOMATIC.where(decisions.c.id >= first_id_at(since)).limit(BATCH)
     while rows := (await database.run(query)).all():
         needed = {row.policy_version for row in rows}
         policies = {one: policies.get(one) or await versions.stored(database, one) for one in needed}
@@ -125,8 +123,9 @@ async def _compared(batches: AsyncIterator[_Batch], draft: Stored) -> AsyncItera
 
 def _changes(batch: _Batch, draft: Stored) -> tuple[int, list[Changed]]:
     found, policy = [], versions.parsed(draft)
+    own = {version: versions.parsed(texts) for version, texts in batch.policies.items()}
     for decision_id, version, logged, body in batch.rows:
         facts = msgspec.json.decode(body, type=_Body).facts
-        if change := replayed(facts, logged, partial(versions.parsed, batch.policies[version]), policy):
+        if change := replayed(facts, logged, own[version], policy):
             found.append(Changed(decision_id, facts.lead.email or facts.lead.phone, change))
     return len(batch.rows), found

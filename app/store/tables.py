@@ -111,6 +111,19 @@ decision_details = Table(  # Can be erased. SHA-256 of salt and body is the deci
     Index("decision_details_by_mailbox", "mailbox", "decision_id"),
 )
 
+labels = Table(  # What a person found of a decision's lead. The lead's words are in the decision's details alone.
+    "labels",
+    metadata,
+    _id(),
+    _needed("decision_id", Uuid, ForeignKey("decisions.id"), index=True),
+    _needed("answers", JSON),  # By question.
+    Column("other_record_id", Uuid, index=True),  # With `duplicate` among the answers: the other of the pair.
+    Column("was_right", Boolean),  # Set by a spot check only.
+    _needed("labelled_at", Moment),
+    _needed("labelled_by", Text),
+    Index("labels_checked_once", "decision_id", unique=True, postgresql_where=text("was_right IS NOT NULL")),
+)
+
 rotations = Table("rotations", metadata, Column("team", Text, primary_key=True), _needed("state", JSON))
 
 # Who is who. A person is a tree of records, linked by merges and named by the id of its root.
