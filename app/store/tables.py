@@ -196,6 +196,18 @@ consent = Table(  # A ledger. `address` is a keyed hash, so that an opt-out can 
     _needed("recorded_by", Text),
 )
 
+# For auditors. These tables only grow, and are free of personal data.
+
+accesses = Table(
+    "accesses",
+    metadata,
+    _id(),
+    _needed("accessed_at", Moment),
+    _needed("who", Text),
+    _needed("what", Text),
+    Column("subject_id", Uuid),
+)
+
 # Models on other machines
 
 calls = Table(  # Free of personal data.

@@ -1,0 +1,22 @@
+"""The record of who read or exported what."""
+
+from datetime import UTC, datetime
+from uuid import UUID
+
+from sqlalchemy import insert
+
+from app.store.database import Database
+from app.store.ids import new_id
+from app.store.tables import accesses
+
+_NOTE = insert(accesses)
+
+
+async def note_access(database: Database, who: str, what: str, subject_id: UUID | None = None) -> None:
+    """Call it before anything is shown, so that nothing is read unrecorded.
+
+    `what` is a route's pattern or a command's name, such as `GET /v1/people/{person_id}`, and `subject_id` the decision
+    or the person that was asked for. The record cannot be erased, so it must never hold what someone searched for.
+    """
+    now = datetime.now(UTC)
+    await database.run(_NOTE, id=new_id(now), accessed_at=now, who=who, what=what, subject_id=subject_id)
