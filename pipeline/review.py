@@ -30,6 +30,9 @@ class Review(Struct, frozen=True, forbid_unknown_fields=True):
     owner: Annotated[str | None, Meta(description="For `assign`: the address of the new owner.")] = None
     team: Annotated[str | None, Meta(description="For `assign`: the team whose turn it is.")] = None
     note: Annotated[str, Meta(max_length=2000, description="Why. It is logged in the reason.")] | None = None
+    labels: Annotated[
+        dict[str, str], Meta(description="Right answers for training, beyond what `action` implies.")
+    ] = {}
 
     @property
     def lets_through(self) -> bool:

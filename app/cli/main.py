@@ -19,6 +19,7 @@ from app.logs import configure_logs
 from app.model.cli import model
 from app.people.cli import people
 from app.policy.cli import policy
+from app.review.cli import review
 from app.routing.cli import route
 from app.sinks.cli import deliveries
 from app.sources.cli import events
@@ -32,7 +33,21 @@ _EXPLAINED = (RefusedError, PolicyError, UnreadableFileError, LabelError, ModelU
 
 
 @click.group(
-    commands=[serve, route, import_, people, policy, model, audit, connections, events, deliveries, keys, worker]
+    commands=[
+        serve,
+        route,
+        import_,
+        people,
+        policy,
+        review,
+        model,
+        audit,
+        connections,
+        events,
+        deliveries,
+        keys,
+        worker,
+    ]
 )
 @click.version_option(package_name="leadgate")
 def leadgate() -> None:

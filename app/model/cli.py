@@ -1,5 +1,6 @@
 """`leadgate model`."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import click
@@ -14,8 +15,9 @@ from app.model.figures import duplicate_bars, print_before_and_after, print_pair
 from app.model.labelled import read_labelled
 from app.policy.cli import say_untrained
 from app.policy.live import local_user
+from app.review.labels import labelled_leads
 from app.wiring import Services
-from models.labels import Example
+from models.labels import Example, read_example
 from models.local.bundle import Bundle
 from models.local.engines import best_engine, prepare_engine
 from models.local.model import LocalModel
@@ -27,6 +29,8 @@ from pipeline.policy import Policy
 
 BASE = "base"
 FEWEST_PAIRS = 20
+
+_reviews_option = option("--reviews", is_flag=True, help="Read the labels that reviews and spot checks gave to leads.")
 
 
 @click.group(commands=[compare, calibrate])
@@ -43,7 +47,8 @@ def prepare() -> None:
 
 
 @model.command("eval")
-@click.argument("file", type=FILE)
+@click.argument("file", type=FILE, required=False)
+@_reviews_option
 @option("--model", "version", help="A version, `starter`, or a model's folder. Left out, the active model.")
 @option("--decider", default=LOCAL, help="Who answers: `local`, a decider of the --config file, or `llm`.")
 @option("--precision", default=0.98, type=click.FloatRange(0.5, 0.999), help="What suggested thresholds aim for.")
@@ -53,7 +58,8 @@ def prepare() -> None:
 @with_services
 async def evaluate_model(
     services: Services,
-    file: Path,
+    file: Path | None,
+    reviews: bool,
     version: str | None,
     decider: str,
     precision: float,
@@ -65,7 +71,7 @@ async def evaluate_model(
     from models.evaluation import evaluate, html_report, print_report, report_on
 
     policy = services.policies.active
-    examples, pairs = read_labelled([file], columns, policy)
+    examples, pairs = await _labelled(services, [file] if file else [], columns, reviews)
     bundle = await _bundle(services, version)
     if pairs:
         if examples or html:
@@ -91,7 +97,8 @@ async def evaluate_model(
 
 
 @model.command()
-@click.argument("files", type=FILE, nargs=-1, required=True)
+@click.argument("files", type=FILE, nargs=-1)
+@_reviews_option
 @option("--from", "start", help=f"A version, `starter`, a model's folder, or `{BASE}`. Left out, the active model.")
 @option("--epochs", default=5, type=click.IntRange(1, 100), help="Passes over the labels.")
 @option("--out", "folder", type=click.Path(file_okay=False, path_type=Path), help="Also write the model here.")
@@ -100,6 +107,7 @@ async def evaluate_model(
 async def train(
     services: Services,
     files: tuple[Path, ...],
+    reviews: bool,
     start: str | None,
     epochs: int,
     folder: Path | None,
@@ -107,7 +115,7 @@ async def train(
 ) -> None:
     """Train on labelled leads, or fit the matcher to labelled pairs. The new model is stored, and not activated."""
     policy = services.policies.active
-    examples, pairs = read_labelled(files, columns, policy)
+    examples, pairs = await _labelled(services, files, columns, reviews)
     if pairs and len(pairs) < FEWEST_PAIRS:
         fail(f"Fitting the matcher needs at least {FEWEST_PAIRS} pairs, and there are {len(pairs)}.")
     bundle = None if start == BASE else await _bundle(services, start)
@@ -117,7 +125,8 @@ async def train(
         bundle = _with_fitted_matcher(pairs, bundle, policy)
     if folder:
         bundle.write(folder)
-    note = f"{len(examples):,} leads and {len(pairs):,} pairs from {', '.join(file.name for file in files)}"
+    origins = [file.name for file in files] + ["reviews"] * reviews
+    note = f"{len(examples):,} leads and {len(pairs):,} pairs from {', '.join(origins)}"
     await versions.keep(services.database, bundle, note)
     out.print(f"Stored as {bundle.version}. To use it: leadgate model activate {bundle.version}")
 
@@ -151,6 +160,19 @@ async def rollback(services: Services) -> None:
     """Go back to the model that was active before this one."""
     previous = await versions.load(services.database, await versions.previous_version(services.database))
     await _switch(services, previous, is_rollback=True)
+
+
+async def _labelled(
+    services: Services, files: Sequence[Path], columns: dict[str, str], reviews: bool
+) -> tuple[list[Example], list[LabelledPair]]:
+    if not (files or reviews):
+        raise click.UsageError("Name a file of labels, or give --reviews.")
+    policy = services.policies.active
+    examples, pairs = read_labelled(files, columns, policy) if files else ([], [])
+    rows = await labelled_leads(services.database, policy) if reviews else []
+    if not (files or rows):
+        fail("No review or spot check has given a label yet.")
+    return examples + [read_example(row, policy.questions, policy.sizes) for row in rows], pairs
 
 
 async def _bundle(services: Services, version: str | None) -> Bundle:

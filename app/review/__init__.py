@@ -1,1 +1,1 @@
-"""A person's answer to a decision."""
+"""A person's answer to a decision, and what the model can learn from it."""

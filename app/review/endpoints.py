@@ -1,18 +1,26 @@
-"""POST /v1/decisions/{id}/review."""
+"""The review queue, spot checks, and the answers to both."""
 
+from typing import Annotated
 from uuid import UUID
 
-from litestar import Router, post
-from litestar.params import FromPath, JSONBody
+from litestar import Router, get, post
+from litestar.params import FromPath, JSONBody, QueryParameter
 
 from app.audit.decision import Decision
 from app.http.injection import Wired
+from app.http.queries import refuse_unknown_filters
 from app.keys.guards import KeyedRequest, allow
-from app.review import service
+from app.review import queue, service, spot_checks
+from app.review.quality import Quality, quality
+from app.review.spot_checks import Checked, SpotCheck
+from app.store.pages import Page
 from pipeline.review import Review
 
+Limit = Annotated[int, QueryParameter(ge=1, le=1000)]
+_READERS, _WRITERS = allow("ops", "auditor"), allow("ops")
 
-@post("/{decision_id:uuid}/review", status_code=200, summary="Settle or overturn a decision")
+
+@post("/decisions/{decision_id:uuid}/review", status_code=200, summary="Settle or overturn a decision", guards=_WRITERS)
 async def review_decision(
     request: KeyedRequest, services: Wired, decision_id: FromPath[UUID], data: JSONBody[Review]
 ) -> Decision:
@@ -20,4 +28,41 @@ async def review_decision(
     return await service.answer(services.router, decision_id, data, request.user.name)
 
 
-routes = Router("/v1/decisions", route_handlers=[review_decision], guards=allow("ops"), tags=["decisions"])
+@post("/decisions/{decision_id:uuid}/check", status_code=200, summary="Spot-check a decision", guards=_WRITERS)
+async def check_decision(
+    request: KeyedRequest, services: Wired, decision_id: FromPath[UUID], data: JSONBody[SpotCheck]
+) -> Checked:
+    """Records the right answers, and changes nothing for the lead. A second check is a 409."""
+    return await spot_checks.check(services.database, decision_id, data, request.user.name)
+
+
+@get("/review/queue", summary="What waits for a reviewer", guards=_READERS, before_request=refuse_unknown_filters)
+async def review_queue(
+    services: Wired,
+    cursor: Annotated[UUID | None, QueryParameter(description="`next` of the page before.")] = None,
+    limit: Limit = 50,
+) -> Page[Decision]:
+    """Oldest first."""
+    found = [entry.decision for entry in await queue.waiting(services.database, cursor, limit + 1)]
+    return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
+
+
+@get(
+    "/review/spot-checks", summary="What is offered for a check", guards=_READERS, before_request=refuse_unknown_filters
+)
+async def offered_checks(services: Wired, limit: Limit = 50) -> Page[Decision]:
+    """Newest first. Each leaves the list once it is checked."""
+    offered = await spot_checks.offered(services.database, services.policies.active, limit)
+    return Page([entry.decision for entry in offered], None)
+
+
+@get("/review/quality", summary="Precision and calibration over time", guards=_READERS)
+async def review_quality(services: Wired) -> Quality:
+    return await quality(services.database)
+
+
+routes = Router(
+    "/v1",
+    route_handlers=[review_decision, check_decision, review_queue, offered_checks, review_quality],
+    tags=["review"],
+)

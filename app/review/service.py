@@ -11,9 +11,11 @@ from app.people import leads
 from app.people.consent import add_consent, addresses, hashed
 from app.people.merging import join
 from app.people.owners import checked_owner
+from app.review.labels import add_label, check_labels
 from app.routing.desk import DecidedLead
 from app.routing.service import Router
 from pipeline.decide import decide
+from pipeline.lessons import labels_from
 from pipeline.normalising.text import storable
 from pipeline.policy import Policy
 from pipeline.policy.document import suggestion
@@ -44,6 +46,7 @@ async def answer(router: Router, decision_id: UUID, review: Review, reviewer: st
         except ReviewError as error:
             raise ConflictError(str(error)) from None
         decision = await desk.record(verdict, policy, reviewer, call=call)
+        add_label(transaction, earlier, labels_from(review, earlier.details.holds, policy), reviewer)
 
     if review.action == "merge":
         await leads.after_merge(router, decision.person_id, reviewer)
@@ -65,6 +68,7 @@ def _checked(review: Review, earlier: Entry, policy: Policy) -> Review:
         raise InvalidError('"assign" needs an "owner" or a "team", and no other action takes one.')
     if review.team and review.team not in policy.teams:
         raise InvalidError(f'"{review.team}" is no team. {suggestion(review.team, policy.teams)}')
+    check_labels(review.labels, policy)
     owner = checked_owner(review.owner, policy) if review.owner else None
     return replace(review, owner=owner, note=review.note and storable(review.note))
 

@@ -22,6 +22,7 @@ from pipeline.sizing import Border, Sizes
 SECTIONS = (
     *("lists", "accounts", "learn_accounts", "questions", "rules", "thresholds", "otherwise", "sizes"),
     *("teams", "fallback_team", "departed", "timezone", "hours", "assign_after_hours", "decider", "shadow"),
+    "spot_checks",
 )
 
 
@@ -60,6 +61,13 @@ def parse_policy(text: str, file: str, read_list: ReadList, deciders: Collection
         fallback_team=top["fallback_team"].one_of(teams, "team") if "fallback_team" in top else None,
         assign_after_hours=top["assign_after_hours"].flag() if "assign_after_hours" in top else False,
         departed=frozenset(map(read_address, top["departed"].items() if "departed" in top else ())),
+        spot_checks=_share(top["spot_checks"]) if "spot_checks" in top else 0.02,
+    )
+
+
+def _share(value: Value) -> float:
+    return value.parsed(
+        lambda text: float(text) if 0 <= float(text) <= 1 else None, "a share from 0 to 1, such as 0.02"
     )
 
 

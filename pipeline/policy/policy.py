@@ -25,6 +25,8 @@ class Policy(Struct, frozen=True, kw_only=True):
     fallback_team: str | None
     assign_after_hours: bool
     departed: frozenset[str]
+    spot_checks: float
+    """The share of automatic decisions that is offered to a person to check."""
 
     @property
     def members(self) -> set[str]:
