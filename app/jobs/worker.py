@@ -20,6 +20,8 @@ AT_ONCE = 8
 """Of each kind, over all workers. So slow briefs cannot hold up escalations, and no LLM is flooded."""
 PRESUMED_DEAD = timedelta(seconds=10)
 """The silence after which a worker's jobs go to another."""
+GRACE = 5.0
+"""Seconds that running jobs get once the worker is told to stop."""
 LONGEST_WAIT = timedelta(minutes=10)
 MOST_ATTEMPTS = 160
 """A little over a day."""
@@ -63,12 +65,13 @@ async def _work_while_connected(database_url: str, handlers: Mapping[str, Handle
     connection = await asyncpg.connect(database_url, timeout=5, command_timeout=30)
     try:
         queries = Queries.from_asyncpg_connection(connection)
-        manager = _Eager(queries)
+        manager, running = _Eager(queries), set[asyncio.Timeout]()
         for name, handler in handlers.items():
-            manager.entrypoint(name, concurrency_limit=AT_ONCE, on_failure="hold")(_retrying(handler))
+            manager.entrypoint(name, concurrency_limit=AT_ONCE, on_failure="hold")(_retrying(handler, running))
         async with asyncio.TaskGroup() as tasks:
             tasks.create_task(_prune_hourly(queries))
-            await manager.run(dequeue_timeout=POLL, batch_size=AT_ONCE, heartbeat_timeout=PRESUMED_DEAD)
+            tasks.create_task(_hurry_when_cancelled(running))
+            tasks.create_task(manager.run(dequeue_timeout=POLL, batch_size=AT_ONCE, heartbeat_timeout=PRESUMED_DEAD))
     finally:
         connection.terminate()
 
@@ -79,10 +82,23 @@ async def _prune_hourly(queries: Queries) -> None:
         await asyncio.sleep(3600)
 
 
-def _retrying(handler: Handler) -> Callable[[Job], Awaitable[None]]:
+async def _hurry_when_cancelled(running: set[asyncio.Timeout]) -> None:
+    """PgQueuer waits for running jobs, and drops any that is cancelled. One that runs out of time is retried."""
+    loop = asyncio.get_running_loop()
+    try:
+        await loop.create_future()
+    finally:
+        for limit in running:
+            limit.reschedule(loop.time() + GRACE)
+
+
+def _retrying(handler: Handler, running: set[asyncio.Timeout]) -> Callable[[Job], Awaitable[None]]:
     async def run(job: Job) -> None:
+        limit = asyncio.timeout(None)
         try:
-            await handler(UUID(bytes=job.payload))
+            async with limit:
+                running.add(limit)
+                await handler(UUID(bytes=job.payload))
         except RetryRequested:
             raise
         except Exception as error:
@@ -92,5 +108,7 @@ def _retrying(handler: Handler) -> Callable[[Job], Awaitable[None]]:
             if job.attempts + 1 >= MOST_ATTEMPTS:
                 raise RuntimeError(cause) from None
             raise RetryRequested(back_off(job.attempts + 1), cause) from None
+        finally:
+            running.discard(limit)
 
     return run

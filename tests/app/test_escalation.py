@@ -2,6 +2,7 @@
 
 import json
 import signal
+from datetime import timedelta
 
 import pytest
 
@@ -134,6 +135,19 @@ def test_the_decision_warns_of_a_file_that_the_llm_did_not_see(start):
     with start() as leadgate:
         first = leadgate.send(email="ren@solace.example", message="See the file.", attachments=["data:text/plain,hi"])
         assert outcome(leadgate, first).warnings[-1].startswith("At the LLM, 1 attachment was not read")
+
+
+def test_a_hanging_llm_does_not_hold_up_a_stop_and_its_lead_is_settled_after_the_start(start, llm, monkeypatch):
+    monkeypatch.setattr("app.jobs.worker.GRACE", 0)
+    monkeypatch.setattr("app.jobs.worker.LONGEST_WAIT", timedelta())
+    llm.hangs()
+    with start(timeout=600) as leadgate:
+        first = send(leadgate)
+        llm.wait_for()
+    llm.recovers()
+    with leadgate:
+        assert outcome(leadgate, first).team == "partner"
+    assert len(llm.requests) == 2
 
 
 def test_a_person_who_acts_while_the_llm_thinks_has_the_last_word(start, llm):
