@@ -40,7 +40,8 @@ def sql(url, query, *arguments):
         finally:
             await connection.close()
 
-    return asyncio.run(fetch())
+    with ThreadPoolExecutor(1) as thread:  # Playwright keeps a loop running in the test's own.
+        return thread.submit(asyncio.run, fetch()).result()
 
 
 def migrate(url):
@@ -117,8 +118,12 @@ class Leadgate:
         self.__enter__()
 
     @property
+    def app(self):
+        return self._app.app
+
+    @property
     def services(self):
-        return self._app.app.state.services
+        return self.app.state.services
 
     def send(self, **lead):
         return SimpleNamespace(**self.post("/v1/leads", **lead))

@@ -9,10 +9,12 @@ from litestar.plugins.prometheus import PrometheusConfig
 
 from app.audit import endpoints as audit
 from app.connections import endpoints as connections
+from app.console import endpoints as console
+from app.console.errors import as_page_or_problem
+from app.console.rendering import templates
 from app.http import docs, health
 from app.http.bodies import LARGEST_BODY
 from app.http.injection import DEPENDENCIES
-from app.http.problems import as_problem
 from app.http.request_log import RequestLog
 from app.logs import configure_logs
 from app.people import endpoints as people
@@ -35,12 +37,13 @@ def create_app(settings: Settings) -> RequestLog:
     features = [routing.routes, audit.routes, review.routes, people.routes, policy.routes]
     features += [sources.routes, sinks.routes, connections.routes]
     app = Litestar(
-        [*features, health.routes, docs.home, docs.assets()],
+        [*features, health.routes, console.routes, docs.assets()],
         lifespan=[lifespan],
         dependencies=DEPENDENCIES,
-        exception_handlers={HTTPException: as_problem, Exception: as_problem},
+        exception_handlers={HTTPException: as_page_or_problem, Exception: as_page_or_problem},
         middleware=[PrometheusConfig(app_name="leadgate", prefix="leadgate", group_path=True).middleware],
         openapi_config=docs.openapi(),
+        template_config=templates(),
         request_max_body_size=LARGEST_BODY,
         logging_config=None,
     )

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from importlib.metadata import distribution, version
 from pathlib import Path
 
-from litestar import Litestar, Router, get
+from litestar import Litestar, Router
 from litestar.handlers import HTTPRouteHandler
 from litestar.openapi import OpenAPIConfig
 from litestar.openapi.plugins import JsonRenderPlugin, SwaggerRenderPlugin
@@ -17,7 +17,6 @@ from litestar.openapi.spec import (
     Schema,
     SecurityScheme,
 )
-from litestar.response import Redirect
 from litestar.static_files import create_static_files_router
 
 _ASSETS = "/assets/swagger"
@@ -48,11 +47,6 @@ def describe_errors(app: Litestar) -> None:
         for handler in handlers.values():
             if isinstance(handler, HTTPRouteHandler) and handler.operation_class is Operation:
                 handler.operation_class = WithProblems
-
-
-@get("/", include_in_schema=False)
-async def home() -> Redirect:
-    return Redirect("/docs")
 
 
 def openapi() -> OpenAPIConfig:

@@ -20,14 +20,20 @@ log = structlog.get_logger()
 
 
 def as_problem(request: Request[Any, Any, Any], error: Exception) -> Response[Any]:
-    status, detail = _explain(error)
-    if status >= 500:
-        log.error("request.failed", exc_info=error)
+    status, detail = explained(error)
     headers = {"Retry-After": "2"} if status == 503 else getattr(error, "headers", None)
     problem = ProblemDetailsException(
         status_code=status, type_="about:blank", title=HTTPStatus(status).phrase, detail=detail, headers=headers
     )
     return problem.to_response(request)
+
+
+def explained(error: Exception) -> tuple[int, str]:
+    """The status and the cause in words. A fault on our side is logged."""
+    status, detail = _explain(error)
+    if status >= 500:
+        log.error("request.failed", exc_info=error)
+    return status, detail
 
 
 def _explain(error: Exception) -> tuple[int, str]:
