@@ -13,6 +13,10 @@ class NotFoundError(RefusedError):
     status = 404
 
 
+class ErasedError(NotFoundError):
+    status = 410
+
+
 class ConflictError(RefusedError):
     status = 409
 

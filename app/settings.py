@@ -21,3 +21,4 @@ class Settings(NamedTuple):
     redis_url: str | None = None
     rate_limit: int = RATE_LIMIT
     jobs: bool = True
+    retention_days: int | None = None

@@ -2,17 +2,20 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
+from uuid import UUID
 
 import httpx
 import structlog
 
+from app.audit.chain import seal
 from app.config import Config, read_config
 from app.connections.service import Connections
 from app.deciders.jobs import shadow
 from app.deciders.service import Deciders
+from app.errors import ErasedError
 from app.jobs import queue
 from app.jobs.worker import Handler, work
 from app.keys.limits import RateLimit
@@ -23,6 +26,8 @@ from app.model.live import LiveModel
 from app.policy.files import PolicyFile, default_policy
 from app.policy.live import LivePolicy
 from app.policy.versions import last_file
+from app.privacy.retention import expire
+from app.routing.desk import ROUTER
 from app.routing.jobs import read_again
 from app.routing.service import Router
 from app.settings import Settings
@@ -36,6 +41,8 @@ from pipeline.normalising import host_and_parents, normalise
 
 REFRESH = 0.4
 """Seconds between looks at the policy file and at the active versions."""
+SEAL, EXPIRE = 2.0, 3600.0
+"""Seconds between sealing the log, and between applying the retention period."""
 
 log = structlog.get_logger()
 
@@ -53,6 +60,7 @@ class Services:
     keys: Keys
     rate_limit: RateLimit
     connections: Connections
+    retention_days: int | None
 
 
 @asynccontextmanager
@@ -77,9 +85,14 @@ async def running_services(settings: Settings) -> AsyncIterator[Services]:
         policies = LivePolicy(database, PolicyFile(settings.policy) if settings.policy else None, config.deciders)
         async with _assembled(settings, config, database, policies, _log_step) as services:
             await asyncio.gather(policies.start(), services.models.refresh(), asyncio.to_thread(_load_tables))
-            chores = [_forever(part.refresh) for part in (policies, services.models, services.deciders)]
+            chores = [
+                _forever("refresh", REFRESH, part.refresh) for part in (policies, services.models, services.deciders)
+            ]
             if settings.jobs:
                 chores.append(work(database.url, _handlers(services)))
+                chores.append(_forever("seal", SEAL, partial(seal, database)))
+            if settings.jobs and settings.retention_days:
+                chores.append(_forever("retention", EXPIRE, partial(expire, database, settings.retention_days, ROUTER)))
             tasks = [asyncio.create_task(chore) for chore in chores]
             try:
                 yield services
@@ -122,32 +135,38 @@ async def _assembled(
         await deciders.refresh()
         router = Router(database, policies, deciders, llm, connections.outbox)
         rate_limit = RateLimit(settings.rate_limit, shared)
-        yield Services(database, policies, models, deciders, router, Keys(database), rate_limit, connections)
+        keys, retention_days = Keys(database), settings.retention_days
+        yield Services(database, policies, models, deciders, router, keys, rate_limit, connections, retention_days)
 
 
 def _handlers(services: Services) -> dict[str, Handler]:
     router, connections = services.router, services.connections
-    handlers: dict[str, Handler] = {name: partial(job, router) for name, job in JOBS.items()}
+    handlers: dict[str, Handler] = {name: partial(_unless_erased, partial(job, router)) for name, job in JOBS.items()}
     handlers |= {queue.receive(name): partial(receive, router, connections) for name in connections.sources}
     return handlers | {queue.deliver(name): partial(deliver, router, connections) for name in router.outbox.actions}
+
+
+async def _unless_erased(job: Handler, decision_id: UUID) -> None:
+    with suppress(ErasedError):
+        await job(decision_id)
 
 
 def _log_step(step: str) -> None:
     log.info("model.preparing", step=step)
 
 
-async def _forever(refresh: Callable[[], Awaitable[None]]) -> None:
+async def _forever(name: str, seconds: float, chore: Callable[[], Awaitable[object]]) -> None:
     failing = False
     while True:
-        await asyncio.sleep(REFRESH)
         try:
-            await refresh()
+            await chore()
         except Exception:
             if not failing:
-                log.exception("refresh.failed")
+                log.exception(f"{name}.failed")
             failing = True
         else:
             failing = False
+        await asyncio.sleep(seconds)
 
 
 def _load_tables() -> None:

@@ -3,13 +3,10 @@
 from datetime import UTC, datetime
 from uuid import UUID
 
-from sqlalchemy import insert
-
+from app.audit import chain
 from app.store.database import Database
 from app.store.ids import new_id
 from app.store.tables import accesses
-
-_NOTE = insert(accesses)
 
 
 async def note_access(database: Database, who: str, what: str, subject_id: UUID | None = None) -> None:
@@ -19,4 +16,5 @@ async def note_access(database: Database, who: str, what: str, subject_id: UUID 
     or the person that was asked for. The record cannot be erased, so it must never hold what someone searched for.
     """
     now = datetime.now(UTC)
-    await database.run(_NOTE, id=new_id(now), accessed_at=now, who=who, what=what, subject_id=subject_id)
+    async with database.transaction() as transaction:
+        chain.append(transaction, accesses, id=new_id(now), accessed_at=now, who=who, what=what, subject_id=subject_id)

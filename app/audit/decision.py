@@ -59,6 +59,9 @@ class Decision(Struct, kw_only=True):
     reviewer: str | None
     source: str
     input: dict[str, Any]
+    erased: Annotated[bool, Meta(description="The person was erased, and with them the input, reason and trace.")] = (
+        False
+    )
 
 
 class Details(Struct, kw_only=True):

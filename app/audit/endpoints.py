@@ -1,21 +1,27 @@
-"""GET /v1/decisions and /v1/savings."""
+"""GET /v1/decisions, /v1/savings and /v1/audit."""
 
 from collections.abc import Callable
+from datetime import datetime
 from typing import Annotated, TypeVar
 from uuid import UUID
 
 from litestar import Router, get
 from litestar.params import FromPath, FromQuery, QueryParameter
+from litestar.response import Stream
 from msgspec import Struct
 
 from app.audit import log
 from app.audit.decision import Decision
+from app.audit.explanation import Explanation, explain
+from app.audit.export import MEDIA_TYPES, Format, exported
+from app.audit.guards import READERS
+from app.audit.reconciliation import Reconciliation, reconcile
 from app.audit.savings import Savings, savings
+from app.audit.verification import Verification, verify
 from app.deciders.calls import LoggedCall, calls_for
 from app.errors import InvalidError, NotFoundError
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
-from app.keys.guards import allow
 from app.llm.briefs import StoredBrief, brief_of
 from app.store.pages import Page
 from pipeline.normalising import email_address, moment
@@ -24,6 +30,8 @@ from pipeline.verdict import Action, Stage
 T = TypeVar("T")
 
 _TIME = "a date or a time such as 2027-01-31T09:30:00Z"
+Since = Annotated[str | None, QueryParameter(description=f"From {_TIME}.")]
+Until = Annotated[str | None, QueryParameter(description=f"Before {_TIME}.")]
 
 
 class Calls(Struct):
@@ -42,8 +50,8 @@ async def list_decisions(
     team: FromQuery[str | None] = None,
     owner: FromQuery[str | None] = None,
     held: Annotated[bool | None, QueryParameter(description="True: those that wait for a reviewer.")] = None,
-    since: Annotated[str | None, QueryParameter(description=f"From {_TIME}.")] = None,
-    until: Annotated[str | None, QueryParameter(description=f"Before {_TIME}.")] = None,
+    since: Since = None,
+    until: Until = None,
     cursor: Annotated[UUID | None, QueryParameter(description="`next` of the page before.")] = None,
     limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
 ) -> Page[Decision]:
@@ -58,21 +66,26 @@ async def list_decisions(
         team=team,
         owner=_read("owner", owner, email_address, "an e-mail address"),
         held=held,
-        since=_read("since", since, moment, _TIME),
-        until=_read("until", until, moment, _TIME),
+        since=_time("since", since),
+        until=_time("until", until),
     )
     return await log.page(services.database, filters, cursor, limit)
 
 
 @get("/{decision_id:uuid}", summary="Read one decision")
 async def read_decision(services: Wired, decision_id: FromPath[UUID]) -> Decision:
-    return (await log.entry(services.database, decision_id)).decision
+    return (await log.find(services.database, decision_id)).decision
+
+
+@get("/{decision_id:uuid}/explanation", summary="Read one decision in words")
+async def read_explanation(services: Wired, decision_id: FromPath[UUID]) -> Explanation:
+    return await explain(services.database, decision_id)
 
 
 @get("/{decision_id:uuid}/calls", summary="What went to which model for a decision")
 async def list_calls(services: Wired, decision_id: FromPath[UUID]) -> Calls:
     """The remote decider, the shadow, the escalation and the brief, each attempt on its own."""
-    await log.entry(services.database, decision_id)
+    await log.find(services.database, decision_id)
     return Calls(await calls_for(services.database, decision_id))
 
 
@@ -87,13 +100,45 @@ async def read_brief(services: Wired, decision_id: FromPath[UUID]) -> StoredBrie
 @get("/savings", summary="Who settled the leads, and the LLM cost avoided", before_request=refuse_unknown_filters)
 async def read_savings(
     services: Wired,
-    since: Annotated[str | None, QueryParameter(description=f"From {_TIME}.")] = None,
-    until: Annotated[str | None, QueryParameter(description=f"Before {_TIME}.")] = None,
+    since: Since = None,
+    until: Until = None,
     llm_cost_per_1000: Annotated[float | None, QueryParameter(ge=0, le=1e12)] = None,
     hosting_cost: Annotated[float, QueryParameter(ge=0, le=1e12, description="For the period.")] = 0.0,
 ) -> Savings:
-    period = _read("since", since, moment, _TIME), _read("until", until, moment, _TIME)
+    period = _time("since", since), _time("until", until)
     return await savings(services.database, *period, llm_cost_per_1000, hosting_cost)
+
+
+@get("/export", summary="Export the log", media_type="text/csv", before_request=refuse_unknown_filters)
+async def export_log(
+    services: Wired,
+    format: FromQuery[Format] = "csv",  # noqa: A002
+    action: FromQuery[Action | None] = None,
+    since: Since = None,
+    until: Until = None,
+) -> Stream:
+    """Oldest first, as CSV or JSON Lines."""
+    filters = log.Filters(action=action, since=_time("since", since), until=_time("until", until))
+    saved = {"content-disposition": f'attachment; filename="decisions.{format}"', "x-content-type-options": "nosniff"}
+    return Stream(exported(services.database, filters, format), media_type=MEDIA_TYPES[format], headers=saved)
+
+
+@get("/verification", summary="Verify the log", before_request=refuse_unknown_filters)
+async def verify_log(
+    services: Wired,
+    checkpoint: Annotated[str | None, QueryParameter(description="As an earlier verification gave it.")] = None,
+) -> Verification:
+    """Names each row that was edited, removed or inserted. It reads the whole log."""
+    return await verify(services.database, checkpoint)
+
+
+@get("/reconciliation", summary="Account for every event", before_request=refuse_unknown_filters)
+async def reconcile_events(services: Wired, since: Since = None, until: Until = None) -> Reconciliation:
+    return await reconcile(services.database, _time("since", since), _time("until", until))
+
+
+def _time(name: str, text: str | None) -> datetime | None:
+    return _read(name, text, moment, _TIME)
 
 
 def _read(name: str, text: str | None, parse: Callable[[str], T | None], expected: str) -> T | None:
@@ -106,5 +151,8 @@ def _read(name: str, text: str | None, parse: Callable[[str], T | None], expecte
     return value
 
 
-_decisions = Router("/decisions", route_handlers=[list_decisions, read_decision, list_calls, read_brief])
-routes = Router("/v1", route_handlers=[_decisions, read_savings], guards=allow("ops", "auditor"), tags=["decisions"])
+_decisions = Router(
+    "/decisions", route_handlers=[list_decisions, read_decision, read_explanation, list_calls, read_brief]
+)
+_audit = Router("/audit", route_handlers=[export_log, verify_log, reconcile_events])
+routes = Router("/v1", route_handlers=[_decisions, read_savings, _audit], guards=READERS, tags=["decisions"])

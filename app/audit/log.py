@@ -2,28 +2,43 @@
 
 import hashlib
 import secrets
-from collections.abc import Mapping
+from collections.abc import AsyncIterator, Mapping
 from datetime import datetime
-from typing import Any
+from typing import Any, NamedTuple
 from uuid import UUID
 
 import msgspec
 from msgspec import Struct
-from sqlalchemy import ColumnElement, Text, cast, exists, select
+from sqlalchemy import ColumnElement, RowMapping, Select, Text, case, cast, exists, select
 
+from app.audit import chain
 from app.audit.decision import Decision, Details, Duplicate, Entry
-from app.errors import NotFoundError
+from app.errors import ErasedError, NotFoundError
 from app.store.database import Database
-from app.store.ids import first_id_at
+from app.store.ids import in_period
 from app.store.pages import Page
-from app.store.tables import decision_details, decisions, leads, records
+from app.store.tables import decision_details, decisions, events, leads, records
 from app.store.transaction import Transaction
 from pipeline.normalising import mailbox
 
-_ENTRIES = select(decisions, cast(decision_details.c.body, Text).label("body")).join(decision_details)
+BATCH = 200
+ERASED = "The person has been erased."
+
+_SHOWN = [column.name for column in decisions.c if column.name in Decision.__struct_fields__]
+_BODY = cast(decision_details.c.body, Text).label("body")
+_ENTRIES = select(decisions, _BODY).join(decision_details)
+_SOURCE = select(events.c.source).join(records).where(records.c.id == decisions.c.lead_id).scalar_subquery()
+_ALL = select(decisions, _BODY, case((_BODY.is_(None), _SOURCE)).label("source")).outerjoin(decision_details)
+
+
+class Logged(NamedTuple):
+    decision: Decision
+    details: Details | None
+    """None after an erasure."""
 
 
 class Filters(Struct, kw_only=True):
+    id: UUID | None = None
     email: str | None = None
     person_id: UUID | None = None
     lead_id: UUID | None = None
@@ -39,40 +54,64 @@ class Filters(Struct, kw_only=True):
 
 def add_decision(transaction: Transaction, row: dict[str, Any], details: Details) -> Decision:
     """`row` holds the columns of `decisions`, but for the digest that ties it to its details."""
-    salt, body = secrets.token_hex(16), msgspec.json.encode(details)
-    email = details.facts.lead.email
-    transaction.add(decisions, **row, details_digest=hashlib.sha256(salt.encode() + body).hexdigest())
-    transaction.add(
-        decision_details, decision_id=row["id"], mailbox=email and mailbox(email), salt=salt, body=msgspec.Raw(body)
-    )
+    stored, digest = salted(row["id"], details)
+    chain.append(transaction, decisions, **row, details_digest=digest)
+    transaction.add(decision_details, **stored)
     return _decision(row, details)
 
 
-async def entry(store: Database | Transaction, decision_id: UUID) -> Entry:
-    if found := await entries(store, decisions.c.id == decision_id, limit=1):
-        return found[0]
+def salted(decision_id: UUID, details: Details) -> tuple[dict[str, Any], str]:
+    """A row of `decision_details` and its digest, from which nothing can be guessed once the row is gone."""
+    salt, body = secrets.token_hex(16), msgspec.json.encode(details)
+    email = details.facts.lead.email
+    row = {"decision_id": decision_id, "mailbox": email and mailbox(email), "salt": salt, "body": msgspec.Raw(body)}
+    return row, hashlib.sha256(salt.encode() + body).hexdigest()
+
+
+async def find(store: Database | Transaction, decision_id: UUID) -> Logged:
+    if row := (await store.run(_ALL.where(decisions.c.id == decision_id))).mappings().first():
+        return _logged(row)
     raise NotFoundError(f"There is no decision {decision_id}.")
+
+
+async def entry(store: Database | Transaction, decision_id: UUID) -> Entry:
+    decision, details = await find(store, decision_id)
+    if details is None:
+        raise ErasedError(f"The person behind the decision {decision_id} has been erased.")
+    return Entry(decision, details)
 
 
 async def is_superseded(database: Database, decision_id: UUID) -> bool:
     return bool((await database.run(select(exists().where(decisions.c.supersedes == decision_id)))).scalar())
 
 
-async def entries(store: Database | Transaction, *conditions: ColumnElement[bool], limit: int) -> list[Entry]:
-    """Newest first."""
+async def entries(store: Database | Transaction, *conditions: ColumnElement[bool], limit: int | None) -> list[Entry]:
+    """Newest first, and only those that have not been erased."""
     rows = await store.run(_ENTRIES.where(*conditions).order_by(decisions.c.id.desc()).limit(limit))
-    read = ((row, msgspec.json.decode(row["body"], type=Details)) for row in rows.mappings())
-    return [Entry(_decision(dict(row), details), details) for row, details in read]
+    return [Entry(decision, details) for decision, details in map(_logged, rows.mappings()) if details]
 
 
 async def page(database: Database, filters: Filters, cursor: UUID | None, limit: int) -> Page[Decision]:
     after = [decisions.c.id < cursor] if cursor else []
-    found = [one.decision for one in await entries(database, *_conditions(filters), *after, limit=limit + 1)]
+    query = _ALL.where(*_conditions(filters), *after).order_by(decisions.c.id.desc()).limit(limit + 1)
+    found = [_logged(row).decision for row in (await database.run(query)).mappings()]
     return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
 
 
+def batches(database: Database, filters: Filters) -> AsyncIterator[list[Logged]]:
+    """Oldest first. It holds no connection between batches, so a slow reader takes none from the leads."""
+    return _batches(database, _ALL.where(*_conditions(filters)).order_by(decisions.c.id).limit(BATCH))
+
+
+async def _batches(database: Database, first: Select[Any]) -> AsyncIterator[list[Logged]]:
+    query = first
+    while rows := (await database.run(query)).mappings().all():
+        yield [_logged(row) for row in rows]
+        query = first.where(decisions.c.id > rows[-1]["id"])
+
+
 def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
-    exact = {name: getattr(filters, name) for name in ("lead_id", "action", "rule", "stage", "team", "owner")}
+    exact = {name: getattr(filters, name) for name in ("id", "lead_id", "action", "rule", "stage", "team", "owner")}
     conditions = [decisions.c[name] == value for name, value in exact.items() if value is not None]
     if filters.email:
         conditions.append(decision_details.c.mailbox == mailbox(filters.email))
@@ -84,11 +123,35 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
     if filters.held is not None:
         held = exists().where(leads.c.decision_id == decisions.c.id, leads.c.held)
         conditions.append(held if filters.held else ~held)
-    if filters.since:
-        conditions.append(decisions.c.id >= first_id_at(filters.since))
-    if filters.until:
-        conditions.append(decisions.c.id < first_id_at(filters.until))
-    return conditions
+    return conditions + in_period(decisions.c.id, filters.since, filters.until)
+
+
+def _logged(row: RowMapping) -> Logged:
+    if row["body"] is None:
+        return Logged(_erased(dict(row)), None)
+    details = msgspec.json.decode(row["body"], type=Details)
+    return Logged(_decision(dict(row), details), details)
+
+
+def _columns(row: Mapping[str, Any]) -> dict[str, Any]:
+    return {name: row[name] for name in _SHOWN}
+
+
+def _erased(row: Mapping[str, Any]) -> Decision:
+    return Decision(
+        **_columns(row),
+        reason=ERASED,
+        trace=(),
+        skipped=(),
+        duplicate=None,
+        brief=False,
+        warnings=(),
+        decider=None,
+        llm=None,
+        source=row["source"],
+        input={},
+        erased=True,
+    )
 
 
 def _decision(row: Mapping[str, Any], details: Details) -> Decision:
@@ -96,7 +159,7 @@ def _decision(row: Mapping[str, Any], details: Details) -> Decision:
     if candidate := details.facts.known.candidate:
         duplicate = Duplicate(candidate.person.id, candidate.likeness.evidence, details.doubtful_duplicate)
     return Decision(
-        **{column: value for column, value in row.items() if column in Decision.__struct_fields__},
+        **_columns(row),
         reason=details.reason,
         trace=details.trace,
         skipped=details.skipped,

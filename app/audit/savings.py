@@ -5,12 +5,12 @@ from math import isfinite
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from sqlalchemy import Column, ColumnElement, case, func, select
+from sqlalchemy import ColumnElement, case, exists, func, select
 
 from app.errors import InvalidError
 from app.store.database import Database
-from app.store.ids import first_id_at
-from app.store.tables import calls, decisions, leads
+from app.store.ids import in_period
+from app.store.tables import calls, decisions, leads, records
 
 SETTLERS = ("rules", "model", "llm", "people", "pending")
 
@@ -34,20 +34,16 @@ async def savings(
     llm_cost_per_1000: float | None,
     hosting_cost: float,
 ) -> Savings:
-    if since and until and since >= until:
-        raise InvalidError("since must be before until.")
     if not all(map(isfinite, (llm_cost_per_1000 or 0, hosting_cost))):
         raise InvalidError("A cost must be a number of dollars.")
 
-    def in_period(ids: Column[object] | ColumnElement[object]) -> list[ColumnElement[bool]]:
-        return [*([ids >= first_id_at(since)] if since else []), *([ids < first_id_at(until)] if until else [])]
-
-    settlers = select(_settler().label("name")).where(decisions.c.supersedes.is_(None), *in_period(decisions.c.id))
+    firsts = decisions.c.supersedes.is_(None), *in_period(decisions.c.id, since, until)
+    settlers = select(_settler().label("name")).where(*firsts)
     counted = select(settlers.subquery().c.name, func.count()).group_by("name")
     settled = dict.fromkeys(SETTLERS, 0) | {row[0]: row[1] for row in await database.run(counted)}
 
     paid = select(calls.c.purpose, func.sum(calls.c.cost), func.avg(calls.c.cost).filter(calls.c.cost > 0))
-    costs = (await database.run(paid.where(*in_period(calls.c.id)).group_by(calls.c.purpose))).all()
+    costs = (await database.run(paid.where(*in_period(calls.c.id, since, until)).group_by(calls.c.purpose))).all()
     if llm_cost_per_1000 is None:
         llm_cost_per_1000 = next((1000 * mean for purpose, _, mean in costs if purpose == "escalation" and mean), None)
 
@@ -77,8 +73,9 @@ def _settler() -> ColumnElement[str]:
         .order_by(later.c.id)
         .limit(1)
     )
+    is_erased = exists().where(records.c.id == leads.c.id, records.c.erased_at.is_not(None))
     waits_for = (
-        select(case((later.c.action == "escalate", "pending"), else_="people"))
+        select(case(((later.c.action == "escalate") & ~is_erased, "pending"), else_="people"))
         .join_from(leads, later, later.c.id == leads.c.decision_id)
         .where(leads.c.id == decisions.c.lead_id)
     )

@@ -8,14 +8,17 @@ from datetime import UTC, datetime, timedelta
 from functools import wraps
 from pathlib import Path
 from typing import Any
+from uuid import UUID
 
 import click
 from redis.asyncio.connection import parse_url
 
+from app.audit.access import note_access
 from app.cli.terminal import say
+from app.policy.live import local_user
 from app.settings import DEFAULT_DATA_DIR, Settings
 from app.store.embedded import embedded_postgres
-from app.wiring import command_services
+from app.wiring import Services, command_services
 from pipeline.normalising import moment
 
 Command = Callable[..., None]
@@ -66,12 +69,17 @@ def time_option(flag: str, help_text: str, default: str | None = None) -> Callab
     return option(flag, callback=read, default=default, metavar="TIME", help=help_text)
 
 
+since_option = time_option("--since", "From this date or time.")
+until_option = time_option("--until", "Before this date or time.")
+
+
 def store_options(command: Command) -> Command:
     folder = click.Path(file_okay=False, path_type=Path)
     for add in (
         option("--policy", type=click.Path(dir_okay=False, path_type=Path), help="The policy file."),
         option("--config", type=FILE, help="The connections: sources, sinks, remote deciders and an LLM."),
         option("--redis-url", callback=_redis_url, help="A Redis through which replicas share limits and caches."),
+        option("--retention-days", type=click.IntRange(1, 36_500), help="Erase people who are silent for so long."),
         option("--data-dir", type=folder, default=DEFAULT_DATA_DIR, help="Where the embedded database is kept."),
         option("--database-url", help="A PostgreSQL to use in place of the embedded one."),
     ):
@@ -104,3 +112,8 @@ def with_services(command: Callable[..., Awaitable[None]]) -> Command:
             asyncio.run(main(settings))
 
     return run
+
+
+async def note_reading(services: Services, subject_id: UUID | None = None) -> None:
+    """Records that this machine's user runs the current command, without its arguments."""
+    await note_access(services.database, local_user(), click.get_current_context().command_path, subject_id)

@@ -11,6 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from app.crms.record import CrmRecord
 from app.people.consent import addresses, hashed
+from app.people.merging import unerased_person_of
 from app.people.records import add_keys, record_key
 from app.store.database import Database
 from app.store.tables import crm_records, events, match_keys, records
@@ -103,6 +104,7 @@ async def note_written(store: Store, note: Note, decision_id: UUID) -> None:
 
 
 async def _write(store: Store, note: Note, **columns: Any) -> None:
+    await unerased_person_of(store, note.record_id)
     row = insert(crm_records).values({"crm": note.crm, "record_id": note.record_id, "opted_out": False} | columns)
     await store.run(row.on_conflict_do_update(crm_records.primary_key, set_=columns))
 

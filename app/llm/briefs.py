@@ -14,6 +14,7 @@ from app.config import LLM
 from app.deciders import calls
 from app.deciders.retrying import log_and_retry
 from app.llm.budget import within_budget
+from app.people.merging import unerased_person_of
 from app.routing.service import Router
 from app.store.database import Database
 from app.store.tables import briefs, leads
@@ -49,5 +50,6 @@ async def write_brief(router: Router, decision_id: UUID) -> None:
     row = {"lead_id": lead_id, "note": brief.note, "reply": brief.reply, "written_at": datetime.now(UTC)}
     call = replace(calls.answered("brief", LLM, brief.call), prompt_version=brief.prompt_version)
     async with database.transaction() as transaction:
+        await unerased_person_of(transaction, lead_id)
         await transaction.run(insert(briefs).values(row).on_conflict_do_nothing())
         calls.add_call(transaction, decision_id, call)

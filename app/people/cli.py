@@ -6,21 +6,21 @@ from uuid import UUID
 
 import click
 
-from app.cli.options import json_option, option, time_option, with_services
+from app.cli.options import json_option, note_reading, option, time_option, with_services
 from app.cli.terminal import harmless, out, print_json, print_table, say
-from app.errors import ConflictError, InvalidError, NotFoundError
 from app.people import service
-from app.people.history import History, find_people, history
+from app.people.history import History, history
+from app.people.naming import all_named, one_named
 from app.policy.live import local_user
+from app.privacy.cli import erase, expire, export
 from app.routing.cli import print_decisions
 from app.wiring import Services
 from pipeline.consent import Channel
-from pipeline.normalising import email_address
 
 
-@click.group()
+@click.group(commands=[erase, export, expire])
 def people() -> None:
-    """Look up, merge and reassign people, and record their consent. PERSON is an e-mail address or an id."""
+    """Look up, merge, reassign and erase people, and record consent. PERSON is an e-mail address or an id."""
 
 
 @people.command()
@@ -29,7 +29,8 @@ def people() -> None:
 @with_services
 async def show(services: Services, person: str, as_json: bool) -> None:
     """Show a person's whole history."""
-    for person_id in await _matching(services, person):
+    for person_id in await all_named(services.database, person):
+        await note_reading(services, person_id)
         _print(await history(services.database, person_id), as_json)
 
 
@@ -40,7 +41,7 @@ async def show(services: Services, person: str, as_json: bool) -> None:
 @with_services
 async def merge(services: Services, person: str, into: str, as_json: bool) -> None:
     """Merge PERSON into INTO, who keeps their id and owner. It can be undone."""
-    ids = await _one(services, person), await _one(services, into)
+    ids = await one_named(services.database, person), await one_named(services.database, into)
     _print(await service.merge(services.router, *ids, local_user()), as_json)
 
 
@@ -66,7 +67,10 @@ async def reassign(
 ) -> None:
     """Give a person and their leads to OWNER."""
     change = service.Reassignment(owner, with_account, note)
-    _print(await service.reassign(services.router, await _one(services, person), change, local_user()), as_json)
+    _print(
+        await service.reassign(services.router, await one_named(services.database, person), change, local_user()),
+        as_json,
+    )
 
 
 @people.command()
@@ -93,7 +97,10 @@ async def consent(
     """Record an opt-in or an opt-out."""
     entry: Literal["opt_in", "opt_out"] = "opt_in" if kind == "opt-in" else "opt_out"
     change = service.ConsentChange(entry, source, channel, address, at, wording)
-    _print(await service.record_consent(services.router, await _one(services, person), change, local_user()), as_json)
+    _print(
+        await service.record_consent(services.router, await one_named(services.database, person), change, local_user()),
+        as_json,
+    )
 
 
 @people.command()
@@ -113,28 +120,11 @@ async def reroute(services: Services, owner: str, apply: bool, as_json: bool) ->
     say(f"{len(decisions):,} leads " + ("were re-routed." if apply else "would be re-routed. Add --apply to do it."))
 
 
-async def _matching(services: Services, person: str) -> list[UUID]:
-    try:
-        return [UUID(person)]
-    except ValueError:
-        if not email_address(person):
-            raise InvalidError(f'"{person}" is neither an e-mail address nor the id of a person.') from None
-    found = await find_people(services.database, email=person, source="", external_id=None)
-    if not found:
-        raise NotFoundError(f"Nobody has the address {person}. `leadgate import` adds contacts and opt-outs.")
-    return found
-
-
-async def _one(services: Services, person: str) -> UUID:
-    found = await _matching(services, person)
-    if len(found) > 1:
-        raise ConflictError(f"{len(found)} people share {person}. Give one's id: {', '.join(map(str, found))}.")
-    return found[0]
-
-
 def _print(person: History, as_json: bool) -> None:
     if as_json:
         return print_json(person)
+    if person.erased_at:
+        say(f"This person was erased on {person.erased_at:%Y-%m-%d}.")
     contact = person.contact
     out.print(
         harmless(", ".join(filter(None, (contact.name, contact.title, contact.company))) or "No name"), style="bold"

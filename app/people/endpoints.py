@@ -7,15 +7,18 @@ from litestar import Router, get, post
 from litestar.params import FromPath, FromQuery, JSONBody
 from msgspec import Meta, Struct
 
+from app.audit.access import note_access
 from app.audit.decision import Decision
+from app.audit.guards import READERS
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
 from app.keys.guards import KeyedRequest, allow
 from app.people import service
 from app.people.history import History, find_people, history
+from app.privacy.endpoints import erase_person, export_person
 from app.routing.endpoints import SOURCE
 
-READERS, OPS = allow("ops", "auditor"), allow("ops")
+OPS = allow("ops")
 
 
 class People(Struct):
@@ -38,6 +41,7 @@ class Rerouted(Struct):
 
 @get("/people", guards=READERS, summary="Look up people", before_request=refuse_unknown_filters)
 async def look_up(
+    request: KeyedRequest,
     services: Wired,
     email: FromQuery[str | None] = None,
     external_id: FromQuery[str | None] = None,
@@ -45,6 +49,8 @@ async def look_up(
 ) -> People:
     """By e-mail address, which several people may share, or by a source's own id."""
     found = await find_people(services.database, email=email, source=source, external_id=external_id)
+    for person_id in found:
+        await note_access(services.database, request.user.name, "GET /v1/people", person_id)
     return People([await history(services.database, person_id) for person_id in found])
 
 
@@ -87,5 +93,7 @@ async def reroute(request: KeyedRequest, services: Wired, data: JSONBody[Reroute
 
 
 routes = Router(
-    "/v1", route_handlers=[look_up, read_person, merge, undo_merge, reassign, consent, reroute], tags=["people"]
+    "/v1",
+    route_handlers=[look_up, read_person, merge, undo_merge, reassign, consent, reroute, export_person, erase_person],
+    tags=["people"],
 )

@@ -34,6 +34,7 @@ class StoredRecord(Struct):
     occurred_at: datetime
     account_id: UUID | None
     contact: Contact
+    erased_at: datetime | None
 
 
 class Merge(Struct):
@@ -75,6 +76,7 @@ class History(Struct):
     consent_ledger: list[LedgerEntry]
     decisions: list[Decision]
     """The latest 200. The log has them all."""
+    erased_at: datetime | None
 
 
 async def find_people(database: Database, *, email: str | None, source: str, external_id: str | None) -> list[UUID]:
@@ -118,6 +120,7 @@ async def history(database: Database, record_id: UUID) -> History:
         ownership=ownership,
         consent_ledger=[msgspec.structs.replace(e, address=own.get(e.address, e.address)) for e in ledger],
         decisions=decided.items[::-1],
+        erased_at=records[0].erased_at,
     )
 
 

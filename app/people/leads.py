@@ -12,7 +12,7 @@ from sqlalchemy import ColumnElement, select
 
 from app.audit import log
 from app.audit.decision import Decision
-from app.errors import ConflictError
+from app.errors import ConflictError, ErasedError
 from app.people.merging import person_of
 from app.routing.desk import DecidedLead
 from app.routing.service import Router
@@ -87,7 +87,7 @@ async def _revise(router: Router, judge: Judge, author: str, *which: ColumnEleme
     policy = router.policies.active
     latest = select(leads.c.decision_id).join_from(leads, records).where(*which).order_by(leads.c.id)
     for decision_id in (await router.database.run(latest)).scalars().all():
-        with suppress(ConflictError):
+        with suppress(ConflictError, ErasedError):
             async with router.database.transaction() as transaction:
                 desk = await DecidedLead.open(transaction, router.outbox, await log.entry(transaction, decision_id))
                 verdict = judge(desk, policy)

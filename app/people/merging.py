@@ -7,7 +7,7 @@ from uuid import UUID
 import msgspec
 from sqlalchemy import bindparam, select, update
 
-from app.errors import ConflictError, NotFoundError
+from app.errors import ConflictError, ErasedError, NotFoundError
 from app.people.ledgers import recall
 from app.people.records import add_keys, add_merge, add_owner, keys_of
 from app.store.database import Database
@@ -24,10 +24,18 @@ async def person_of(store: Database | Transaction, record_id: UUID) -> UUID:
     return person_id
 
 
+async def unerased_person_of(store: Database | Transaction, record_id: UUID) -> UUID:
+    """For whoever would add to what is held on a person. Until a transaction ends, an erasure waits for it."""
+    named = select(records.c.erased_at).filter_by(id=record_id).with_for_update(read=True)
+    if erased_at := (await store.run(named)).scalar():
+        raise ErasedError(f"The person {record_id} was erased on {erased_at:%Y-%m-%d}.")
+    return await person_of(store, record_id)
+
+
 async def join(transaction: Transaction, one: UUID, into: UUID, author: str) -> UUID | None:
     """Makes one person of two, who has the id and the owner of the second. None if they are one already."""
     await transaction.lock_all_people()
-    one, into = await person_of(transaction, one), await person_of(transaction, into)
+    one, into = await unerased_person_of(transaction, one), await unerased_person_of(transaction, into)
     if one == into:
         return None
     if owner := (await recall(transaction, Contact(), into)).owner:
@@ -46,7 +54,7 @@ async def split(transaction: Transaction, merge_id: UUID, author: str) -> tuple[
         raise NotFoundError(f"There is no merge {merge_id}. A person's history lists theirs.")
     if merge.undone_at:
         raise ConflictError(f"{merge.undone_by} has undone this merge already.")
-    stays = await person_of(transaction, merge.record_id)
+    stays = await unerased_person_of(transaction, merge.record_id)
     undone = update(merges).filter_by(id=merge_id).values(undone_at=datetime.now(UTC), undone_by=author)
     await transaction.run(undone)
 

@@ -12,7 +12,7 @@ from app.errors import ConflictError, InvalidError
 from app.people import leads
 from app.people.consent import add_consent, addresses, entries_for
 from app.people.history import History, history
-from app.people.merging import join, split
+from app.people.merging import join, split, unerased_person_of
 from app.people.owners import checked_owner
 from app.people.records import add_owner
 from app.routing.service import Router
@@ -66,6 +66,7 @@ async def reassign(router: Router, person_id: UUID, change: Reassignment, author
         raise ConflictError("This person is at no stored account. A named account is changed in the policy.")
     async with router.database.transaction() as transaction:
         await transaction.lock_all_people()
+        await unerased_person_of(transaction, person.id)
         add_owner(transaction, person.id, owner, author)
         if change.with_account and person.account_id:
             add_owner(transaction, person.account_id, owner, author)
@@ -82,6 +83,7 @@ async def record_consent(router: Router, person_id: UUID, change: ConsentChange,
     person = await history(router.database, person_id)
     async with router.database.transaction() as transaction:
         await transaction.lock_all_people()
+        await unerased_person_of(transaction, person.id)
         for record_id, contact in _contacts(person, change.address):
             entries = entries_for(transaction.hash_key, record_id, contact, change.kind, at, source, change.channel)
             add_consent(transaction, record_id, entries, change.wording and storable(change.wording), author)

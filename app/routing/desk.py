@@ -10,9 +10,9 @@ from msgspec.structs import replace
 from sqlalchemy import select, update
 
 from app.audit.decision import Decision, Details, Entry, LlmAnswer
-from app.audit.log import add_decision
+from app.audit.log import ERASED, add_decision
 from app.deciders.calls import LoggedCall, add_call
-from app.errors import ConflictError
+from app.errors import ConflictError, ErasedError
 from app.jobs import queue
 from app.people.accounts import Account, account_name, add_account, learnt_keys
 from app.people.consent import add_consent, addresses, consent_wording, entries_for
@@ -217,10 +217,10 @@ class DecidedLead(Desk):
         """Refuses a decision that is no longer the lead's latest, so that two answers cannot both follow it."""
         lead, lead_id = earlier.details.facts.lead, earlier.decision.lead_id
         await transaction.lock(f"lead:{lead_id}", *addresses(lead), *learnt_keys(lead))
-        current = (
-            select(leads.c.decision_id, records.c.person_id).join_from(leads, records).where(leads.c.id == lead_id)
-        )
-        decision_id, person_id = (await transaction.run(current)).one()
+        current = select(leads.c.decision_id, *records.c["person_id", "erased_at"]).join_from(leads, records)
+        decision_id, person_id, erased_at = (await transaction.run(current.where(leads.c.id == lead_id))).one()
+        if erased_at:
+            raise ErasedError(ERASED)
         if decision_id != earlier.decision.id:
             raise ConflictError(f"This decision has been superseded. The lead's latest is {decision_id}.")
         return cls(transaction, outbox, earlier, person_id, await recall(transaction, lead, person_id))

@@ -1,13 +1,14 @@
 """What arrived, and telling a retry from news."""
 
 import hmac
+import re
 from datetime import UTC, datetime
 from typing import Any, Literal
 from uuid import UUID
 
 import msgspec
 from msgspec import Struct, field
-from sqlalchemy import select
+from sqlalchemy import Select, select, update
 
 from app.audit import log
 from app.audit.decision import Decision
@@ -17,6 +18,9 @@ from app.store.ids import new_id
 from app.store.tables import decisions, events, records
 from app.store.transaction import Transaction
 from pipeline.lead import Lead
+
+_HASHED = re.compile(r"(id|body|row|import|erased):[0-9a-f]{32}(:[0-9]+)?")
+"""The keys that Leadgate makes itself."""
 
 
 class Event(Struct, frozen=True):
@@ -50,13 +54,30 @@ def add_event(transaction: Transaction, event: Event, state: Literal["decided", 
 
 
 async def earlier_answer(database: Database, event: Event) -> Decision | None:
-    """The first decision on this event, if it has been here before."""
-    by_key = {"source": event.source, "idempotency_key": event.idempotency_key}
-    stored = select(events.c.digest, records.c.id).filter_by(**(by_key if event.idempotency_key else {"id": event.id}))
-    found = (await database.run(stored.join_from(events, records))).first()
+    """The first decision on this event, if it has been here before. A retry brings no erased person back."""
+    stored = select(events.c.digest, records.c.id).join_from(events, records)
+    if key := event.idempotency_key:
+        spellings = key, _hidden(database.hash_key, key)
+        stored = stored.where(events.c.source == event.source, events.c.idempotency_key.in_(spellings))
+    else:
+        stored = stored.where(events.c.id == event.id)
+    found = (await database.run(stored)).first()
     if found is None:
         return None
     if found.digest != event.digest(database.hash_key):
         raise ConflictError("This Idempotency-Key was used for a lead with other fields. Give each lead its own key.")
-    [first] = await log.entries(database, decisions.c.lead_id == found.id, decisions.c.supersedes.is_(None), limit=1)
-    return first.decision
+    first = select(decisions.c.id).filter_by(lead_id=found.id, supersedes=None)
+    return (await log.find(database, (await database.run(first)).scalar_one())).decision
+
+
+async def hide_keys(transaction: Transaction, event_ids: Select[UUID]) -> None:
+    """A sender may have put an address into its Idempotency-Key. A keyed hash tells a retry just as well."""
+    keyed = select(events.c.id, events.c.idempotency_key).where(events.c.id.in_(event_ids))
+    for event_id, key in (await transaction.run(keyed)).all():
+        if key and not _HASHED.fullmatch(key):
+            hidden = _hidden(transaction.hash_key, key)
+            await transaction.run(update(events).filter_by(id=event_id).values(idempotency_key=hidden))
+
+
+def _hidden(hash_key: bytes, key: str) -> str:
+    return f"erased:{hmac.digest(hash_key, key.encode(), 'sha256')[:16].hex()}"

@@ -5,7 +5,7 @@ from uuid import UUID
 
 import click
 
-from app.cli.options import json_option, limit_option, with_services
+from app.cli.options import json_option, limit_option, note_reading, with_services
 from app.cli.terminal import print_json, print_table, say
 from app.sinks import deliveries as log
 from app.wiring import Services
@@ -24,6 +24,7 @@ def deliveries() -> None:
 @with_services
 async def list_deliveries(services: Services, state: str | None, sink: str | None, limit: int, as_json: bool) -> None:
     """List deliveries, newest first."""
+    await note_reading(services)
     page = await log.listed(services.database, None, limit, state=state, sink=sink)
     if as_json:
         print_json(page)
@@ -37,6 +38,7 @@ async def list_deliveries(services: Services, state: str | None, sink: str | Non
 @with_services
 async def show(services: Services, delivery_id: UUID) -> None:
     """Show each attempt at a delivery."""
+    await note_reading(services, delivery_id)
     delivery = await log.delivery(services.database, delivery_id)
     attempts = await log.attempts_of(services.database, delivery_id)
     rows = ((f"{one.attempted_at:%F %T}", one.outcome, one.milliseconds, one.reason) for one in attempts)

@@ -7,6 +7,7 @@ from litestar import Router, get, post
 from litestar.params import FromPath, FromQuery, QueryParameter
 from msgspec import Struct
 
+from app.audit.guards import READERS
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
 from app.keys.guards import allow
@@ -14,7 +15,7 @@ from app.sinks import deliveries
 from app.sinks.deliveries import Attempt, Delivery, DeliveryState
 from app.store.pages import Page
 
-READERS, OPS = allow("ops", "auditor"), allow("ops")
+OPS = allow("ops")
 
 
 class Attempts(Struct):

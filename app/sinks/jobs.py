@@ -13,6 +13,7 @@ from app.connections.faults import NotNowError, RemoteError
 from app.connections.service import Connections
 from app.crms.client import Crm
 from app.crms.write_back import WriteBack
+from app.errors import ErasedError
 from app.jobs.worker import back_off
 from app.people.merging import person_of
 from app.routing.service import Router
@@ -67,12 +68,15 @@ async def _attempt(router: Router, connections: Connections, delivery: Delivery)
 
 
 async def _send(router: Router, connections: Connections, delivery: Delivery) -> Outcome:
-    sink, entry = connections.sinks[delivery.sink], await log.entry(router.database, delivery.decision_id)
+    sink = connections.sinks[delivery.sink]
     try:
+        entry = await log.entry(router.database, delivery.decision_id)
         async with asyncio.timeout(LONGEST_ATTEMPT):
             if isinstance(sink, Crm):
                 return await WriteBack(router, sink, entry).run()
             return await send_in_order(router.database, sink, delivery, entry)
+    except ErasedError:
+        return Outcome("skipped", log.ERASED)
     except TimeoutError:
         raise RemoteError(f"The attempt took more than {LONGEST_ATTEMPT:g} s.") from None
     except Exception as error:
@@ -93,7 +97,7 @@ async def _log(
 ) -> None:
     now = datetime.now(UTC)
     async with database.transaction() as transaction:
-        moved = update(tables.deliveries).filter_by(id=delivery.id)
+        moved = update(tables.deliveries).filter_by(id=delivery.id, state="pending")  # An erasure may have ended it.
         await transaction.run(moved.values(**outcome._asdict(), due_at=None if wait is None else now + wait))
         transaction.add(
             tables.delivery_attempts,

@@ -5,7 +5,7 @@ from uuid import UUID
 
 import click
 
-from app.cli.options import json_option, limit_option, with_services
+from app.cli.options import json_option, limit_option, note_reading, with_services
 from app.cli.terminal import print_json, print_table, say
 from app.sources import events as log
 from app.wiring import Services
@@ -24,6 +24,7 @@ def events() -> None:
 @with_services
 async def list_events(services: Services, state: str | None, source: str | None, limit: int, as_json: bool) -> None:
     """List events, newest first."""
+    await note_reading(services)
     page = await log.listed(services.database, None, limit, state=state, source=source)
     if as_json:
         print_json(page)
@@ -38,6 +39,7 @@ async def list_events(services: Services, state: str | None, source: str | None,
 @with_services
 async def show(services: Services, event_id: UUID, only_body: bool) -> None:
     """Print an event with its body, as JSON."""
+    await note_reading(services, event_id)
     event = await log.whole(services.database, event_id)
     print_json(event.body if only_body else event)
 

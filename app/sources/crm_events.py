@@ -9,6 +9,7 @@ from app.crms.notes import Note
 from app.crms.record import CrmRecord, author
 from app.people.history import history
 from app.people.lookup import exact_match, records_by_key
+from app.people.merging import unerased_person_of
 from app.people.records import Link, Record, add_record, contact_of, keys_of
 from app.routing.events import Event
 from app.routing.service import Router
@@ -57,6 +58,7 @@ async def _update(router: Router, crm: Crm | None, event: Event, lead: Lead, not
     ]
     async with router.database.transaction() as transaction:
         await transaction.lock(*keys_of(lead, event.source, lead.external_id))
+        await unerased_person_of(transaction, note.record_id)
         ours = (await transaction.run(records.select().filter_by(id=note.record_id))).one()
         if ours.event_id == event.id:
             await events.settle(transaction, event.id, "updated", "The record is an old one. It is remembered.")

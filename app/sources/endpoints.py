@@ -7,6 +7,7 @@ import structlog
 from litestar import Request, Response, Router, get, post
 from litestar.params import FromPath, FromQuery, QueryParameter
 
+from app.audit.guards import READERS
 from app.connections.service import Inlet
 from app.errors import NotFoundError, RefusedError, TooLargeError
 from app.http.injection import Wired
@@ -18,7 +19,7 @@ from app.sources.hook import Acknowledgement, Hook
 from app.store.pages import Page
 from app.wiring import Services
 
-READERS, OPS = allow("ops", "auditor"), allow("ops")
+OPS = allow("ops")
 
 log = structlog.get_logger()
 

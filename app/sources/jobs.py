@@ -7,9 +7,12 @@ from uuid import UUID
 import structlog
 from pgqueuer import RetryRequested
 
+from app.audit.log import ERASED
 from app.connections.faults import NotNowError, RemoteError
 from app.connections.service import Connections, Inlet
+from app.errors import ErasedError
 from app.jobs.worker import LONGEST_WAIT
+from app.privacy.crm_requests import erase_as_asked
 from app.routing.events import Event
 from app.routing.service import Router
 from app.sinks.jobs import GIVE_UP_AFTER
@@ -37,6 +40,9 @@ async def receive(router: Router, connections: Connections, event_id: UUID) -> N
             await _take(router, connections.sources[stored.source], stored)
         except IgnoredError as error:
             await events.keep(database, event_id, "ignored", str(error))
+        except ErasedError:
+            async with database.transaction() as transaction:
+                await events.settle(transaction, event_id, "ignored", ERASED)
         except UnreadableLeadError as error:
             await events.keep(database, event_id, "unreadable", str(error))
             log.warning("event.unreadable", event_id=str(event_id), source=stored.source)
@@ -53,6 +59,9 @@ async def receive(router: Router, connections: Connections, event_id: UUID) -> N
 
 
 async def _take(router: Router, inlet: Inlet, stored: WholeEvent) -> None:
+    if isinstance(inlet.source, CrmSource) and (erased_id := inlet.source.erased_id(stored.body)):
+        await erase_as_asked(router.database, stored.source, erased_id, stored.id)
+        return
     fields, record = await content_of(inlet, stored.body)
     event = Event(stored.source, fields, id=stored.id, received_at=stored.received_at, is_stored=True)
     if record and isinstance(inlet.source, CrmSource):

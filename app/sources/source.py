@@ -78,6 +78,10 @@ class CrmSource(Source, frozen=True, kw_only=True):
         """Raises IgnoredError, UnreadableLeadError, RemoteError or NotNowError."""
         raise NotImplementedError
 
+    def erased_id(self, body: Any) -> str | None:
+        """The record's id, if the event says that the CRM has erased it for privacy."""
+        return None
+
     def is_lead(self, body: Any, record: CrmRecord) -> bool:
         """Whether a record that we do not know is to be routed, or only to be remembered."""
         return True

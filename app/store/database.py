@@ -43,6 +43,14 @@ class Database:
             await transaction.flush()
 
     @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[Transaction]:
+        """For reading whole tables as they stood at one moment, while leads go on arriving."""
+        async with self.engine.connect() as connection:
+            await connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
+            await connection.execute(text("SET LOCAL enable_seqscan = on"))
+            yield Transaction(connection, self.hash_key)
+
+    @asynccontextmanager
     async def rehearsal(self) -> AsyncIterator["Database"]:
         """A database whose transactions, run one at a time, see each other and are all rolled back at the end."""
         async with self.engine.connect() as connection:

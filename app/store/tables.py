@@ -139,13 +139,15 @@ records = Table(
     Column("external_id", Text),
     _needed("occurred_at", Moment),
     _needed("contact", JSON),
+    Column("erased_at", Moment),  # An erased record is empty. It stays, to tie its event to its decisions.
+    _partial_index("records", "account_id"),
 )
 
 match_keys = Table(
     "match_keys",
     metadata,
     Column("key", Text(collation="C"), primary_key=True),
-    Column("record_id", Uuid, ForeignKey("records.id"), primary_key=True),
+    Column("record_id", Uuid, ForeignKey("records.id"), primary_key=True, index=True),
 )
 
 merges = Table(
@@ -167,7 +169,7 @@ account_keys = Table(
     "account_keys",
     metadata,
     Column("key", Text(collation="C"), primary_key=True),
-    Column("account_id", Uuid, ForeignKey("accounts.id"), primary_key=True),
+    Column("account_id", Uuid, ForeignKey("accounts.id"), primary_key=True, index=True),
 )
 
 ownership = Table(  # A ledger: the latest entry of a person's records, or of an account, holds.
@@ -196,7 +198,7 @@ consent = Table(  # A ledger. `address` is a keyed hash, so that an opt-out can 
     _needed("recorded_by", Text),
 )
 
-# For auditors. These tables only grow, and are free of personal data.
+# For auditors. These tables are free of personal data.
 
 accesses = Table(
     "accesses",
@@ -205,7 +207,37 @@ accesses = Table(
     _needed("accessed_at", Moment),
     _needed("who", Text),
     _needed("what", Text),
-    Column("subject_id", Uuid),
+    Column("subject_id", Uuid, index=True),
+)
+
+erasures = Table(
+    "erasures",
+    metadata,
+    _id(),
+    Column("person_id", Uuid, index=True),  # NULL if only the bodies of events were held.
+    _needed("erased_at", Moment),
+    _needed("erased_by", Text),
+    _needed("cause", Text),
+    _needed("details", JSON),  # By decision: null if its details are gone, or their digest after a redaction.
+)
+
+unsealed = Table(
+    "unsealed",
+    metadata,
+    Column("table_name", Text, primary_key=True),
+    Column("row_id", Text(collation="C"), primary_key=True),
+    Column("digest", Text),
+)
+
+seals = Table(
+    "seals",
+    metadata,
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    _needed("sealed_at", Moment),
+    _needed("table_name", Text),
+    _needed("row_id", Text(collation="C")),
+    _needed("digest", Text),
+    _needed("hash", Text),
 )
 
 # Models on other machines
@@ -292,7 +324,7 @@ crm_records = Table(  # What a CRM's record held when we last saw it, by which a
     "crm_records",
     metadata,
     Column("crm", Text, primary_key=True),
-    Column("record_id", Uuid, ForeignKey("records.id"), primary_key=True),
+    Column("record_id", Uuid, ForeignKey("records.id"), primary_key=True, index=True),
     Column("external_id", Text),  # NULL while we are creating it. `address`, a keyed hash, then stands for it.
     Column("address", Text),
     Column("owner_id", Text),

@@ -2,11 +2,12 @@
 
 import hashlib
 from collections import defaultdict
+from collections.abc import AsyncIterator
 from functools import cache
 from typing import Any
 
 import msgspec
-from sqlalchemy import CursorResult, Executable, Table, TextClause, text
+from sqlalchemy import CursorResult, Executable, Row, Table, TextClause, text
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from app.store import tables
@@ -36,6 +37,13 @@ class Transaction:
     async def run(self, statement: Executable, **parameters: Any) -> Result:
         """Rows that were added are seen only after a `flush`."""
         return await self.connection.execute(statement, parameters)
+
+    async def stream(self, statement: Executable) -> AsyncIterator[Row[Any]]:
+        """For more rows than fit in memory."""
+        async with self.connection.stream(statement) as result:
+            async for rows in result.partitions(500):
+                for row in rows:
+                    yield row
 
     async def lock(self, *names: str) -> None:
         """Look up in a later statement, since this one's snapshot is older than its locks."""

@@ -58,6 +58,7 @@ def test_a_decisions_digest_verifies_its_details_and_shows_an_edit(leadgate):
     leadgate.send(name="Özlem Ünal", email="oz@birke.example", message='Line one\n"two" \\ 🚀\u2028', budget=1e21)
     assert leadgate.sql(verify) == [(True,)]
 
+    leadgate.sql("ALTER TABLE decision_details DISABLE TRIGGER only_grows")
     leadgate.sql("UPDATE decision_details SET body = replace(body::text, 'Line one', 'Line 1')::json")
     assert leadgate.sql(verify) == [(False,)]
 

@@ -21,6 +21,7 @@ _UNESCAPED_FOR_V3 = re.compile("%(3A|2F|3F|40|21|24|27|28|29|2A|2C|3B)", re.IGNO
 _KEY = ("portalId", "subscriptionType", "eventType", "objectId", "eventId", "occurredAt", "propertyName")
 """`eventId` alone is not unique, and `attemptNumber` changes on a retry."""
 _CONTACT = "0-1"
+_ERASURE = "privacyDeletion"
 _SAME = "secret and public_url"
 
 
@@ -65,6 +66,10 @@ class HubSpotApp(_HubSpot, frozen=True, kw_only=True, tag="hubspot"):
             return record
         raise IgnoredError("HubSpot has no such contact. It is a test, or the contact has been deleted.")
 
+    def erased_id(self, body: Any) -> str | None:
+        named = at(body, "objectId")
+        return str(named) if _change_to_a_contact(body) == _ERASURE and _is_id(named) else None
+
     def is_lead(self, body: Any, record: CrmRecord) -> bool:
         return is_new(record, moment(str(body.get("occurredAt"))))
 
@@ -98,10 +103,17 @@ class HubSpotWorkflow(_HubSpot, frozen=True, kw_only=True, tag="hubspot-workflow
         return hubspot.contact(str(named), properties)
 
 
-def _why_ignored(event: Any) -> str | None:
+def _change_to_a_contact(event: Any) -> str | None:
     kind, _, change = str(at(event, "subscriptionType") or at(event, "eventType") or "contact.creation").partition(".")
     is_contact = kind == "contact" or (kind == "object" and at(event, "objectTypeId") == _CONTACT)
-    if not is_contact or change not in ("creation", "propertyChange", "merge", "restore"):
+    return change if is_contact else None
+
+
+def _why_ignored(event: Any) -> str | None:
+    change = _change_to_a_contact(event)
+    if change == _ERASURE:
+        return None
+    if change not in ("creation", "propertyChange", "merge", "restore"):
         return OTHER_KIND
     # Other apps bring real leads, so it takes both.
     if at(event, "changeSource") == "INTEGRATION" and str(at(event, "sourceId")) == str(at(event, "appId") or ""):

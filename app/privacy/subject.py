@@ -1,0 +1,41 @@
+"""The one whom an erasure or a request for access is about, and all by which they can be told."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+from uuid import UUID
+
+import msgspec
+from sqlalchemy import Select, select
+
+from app.people.merging import unerased_person_of
+from app.store.database import Database
+from app.store.tables import crm_records, decisions, events, records
+from app.store.transaction import Transaction
+from pipeline.lead import Contact
+
+
+class Subject(NamedTuple):
+    person_id: UUID | None
+    """None for someone who is known only from events that never became a lead."""
+    contacts: Sequence[Contact] = ()
+    external_ids: frozenset[tuple[str, str]] = frozenset()
+    """Each with its source."""
+
+
+async def subject_of(store: Database | Transaction, record_id: UUID) -> Subject:
+    person_id = await unerased_person_of(store, record_id)
+    filed = select(records.c.contact, events.c.source, records.c.external_id).join(events)
+    rows = (await store.run(filed.where(records.c.person_id == person_id))).all()
+    noted = select(*crm_records.c["crm", "external_id"]).where(crm_records.c.record_id.in_(records_of(person_id)))
+    ids = [*(row[1:] for row in rows), *await store.run(noted)]
+    contacts = list(dict.fromkeys(msgspec.convert(row.contact, Contact) for row in rows))
+    return Subject(person_id, contacts, frozenset((source, one) for source, one in ids if one))
+
+
+def records_of(person_id: UUID) -> Select[UUID]:
+    """A lead's id is that of its record, so these are their leads too."""
+    return select(records.c.id).filter_by(person_id=person_id).correlate(None)
+
+
+def decisions_of(person_id: UUID) -> Select[UUID]:
+    return select(decisions.c.id).where(decisions.c.lead_id.in_(records_of(person_id))).correlate(None)
