@@ -1,6 +1,5 @@
 """The review queue: one held lead at a time, beside those that wait behind it."""
 
-from contextlib import suppress
 from typing import Any
 from uuid import UUID
 
@@ -14,7 +13,7 @@ from app.console.answers import Answer
 from app.console.pages import done, go_to, note_reading, page
 from app.console.roles import OPS
 from app.console.wording import became_of, called
-from app.errors import NotFoundError, RefusedError
+from app.errors import RefusedError
 from app.http.injection import Wired
 from app.keys.guards import KeyedRequest
 from app.people.history import History, history
@@ -37,11 +36,9 @@ async def oldest(request: KeyedRequest, services: Wired, after: FromQuery[UUID |
 async def chosen(
     request: KeyedRequest, services: Wired, decision_id: FromPath[UUID], after: FromQuery[UUID | None] = None
 ) -> Response[Any]:
-    with suppress(NotFoundError):
-        entry = await log.entry(services.database, decision_id)
-        if _is_held(entry.decision) and not await log.is_superseded(services.database, decision_id):
-            return await _page(request, services, entry, after)
-    return go_to("/review")
+    if not await _is_waiting(services.database, decision_id):
+        return go_to("/review")
+    return await _page(request, services, await log.entry(services.database, decision_id), after)
 
 
 @post("/{decision_id:uuid}", guards=OPS)
@@ -60,7 +57,7 @@ async def settle(
     except RefusedError as refusal:
         settled = await log.is_superseded(database, decision_id)
         return await _page(request, services, entry, after, refusal=refusal, sent=data, settled=settled)
-    if _is_held(decision):
+    if await _is_waiting(database, decision.id):
         notice = "Your answer is logged. This lead is still held, for the reason below."
         return done(request, notice, f"/review/{decision.id}{same_page}")
     following = await queue.waiting(database, decision_id, limit=1)
@@ -88,15 +85,15 @@ async def _page(
     )
 
 
-def _is_held(decision: Decision) -> bool:
-    return decision.action == "review" or bool(decision.duplicate and decision.duplicate.doubtful)
+async def _is_waiting(database: Database, decision_id: UUID) -> bool:
+    return bool((await log.page(database, log.Filters(id=decision_id, held=True), None, limit=1)).items)
 
 
 async def _twin(database: Database, decision: Decision) -> History | None:
     """The person whom the lead may be, unless they have been erased."""
     if decision.duplicate and decision.duplicate.doubtful:
-        with suppress(NotFoundError):
-            return await history(database, decision.duplicate.person_id)
+        twin = await history(database, decision.duplicate.person_id)
+        return None if twin.erased_at else twin
     return None
 
 

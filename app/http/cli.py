@@ -85,6 +85,7 @@ async def _first_key(keys: Keys, chosen: str | None) -> tuple[str, str]:
 def _greet(url: str, policy: Path | None, key: str, about_key: str) -> None:
     out.print(
         f"\nLeadgate is at {url}, with its API docs at {url}/docs\n"
+        f"  Console    {url}/console\n"
         f"  Admin key  {about_key}\n"
         f"  Policy     {policy or 'the one that is active in the database'}\n\n"
         f'curl {url}/v1/leads -H "Authorization: Bearer {key}" -H "Content-Type: application/json" '

@@ -12,20 +12,25 @@ from tests.browsing import Visitor, words
 from tests.receivers import Automation
 from tests.running import EXAMPLE_POLICY, eventually
 from tests.senders import SOURCES, deliveries, events, post
+from tests.vendors import OpenAIChat
 
 MIRA = {"name": "Mira Holt", "email": "mira@alder.example", "message": "We need 400 seats across five locations"}
-POLICY = f"{EXAMPLE_POLICY}\nspot_checks: 1".replace(
-    "rules:\n", "rules:\n  - {id: trade-fair, when: {campaign: fair}, then: review}\n"
-)
+ROWS = """thresholds:
+  - {id: trade-fair, when: {campaign: fair}, then: review}
+  - {id: tender-risk, when: {campaign: tender, brand_risk.low: {above: 0}}, then: escalate}
+  - {id: tender, when: {campaign: tender}, then: brief}
+"""
+POLICY = f"{EXAMPLE_POLICY}\nspot_checks: 1".replace("thresholds:\n", ROWS).replace("[pest@mail.example]", "pests.txt")
 
 
 @pytest.fixture(scope="module")
 def connected(shared_configured):
-    with Automation() as automation:
+    with Automation() as automation, OpenAIChat() as llm:
         sinks = {"automation": automation.entry(actions=["block"])}
-        with shared_configured(sources={"site": SOURCES["form"]}, sinks=sinks) as leadgate:
+        with shared_configured(sources={"site": SOURCES["form"]}, sinks=sinks, llm=llm.entry()) as leadgate:
+            (leadgate.folder / "pests.txt").write_text("pest@mail.example")
             leadgate.edit_policy(leadgate.policy_file.read_text(), POLICY)
-            yield leadgate, automation
+            yield leadgate, automation, llm
 
 
 @pytest.fixture
@@ -118,6 +123,16 @@ def test_a_decision_shows_its_probabilities_against_the_thresholds_and_the_rows_
     assert re.search(r"strategic owner.strategic is above 0.9 assign to strategic [\d.]+ Decided", said)
 
 
+def test_a_decision_shows_what_the_llm_said_and_wrote(leadgate, ops, connected):
+    connected[2].answers(brand_risk="medium")
+    first = leadgate.send(**MIRA, campaign="tender")
+    leadgate.finish_jobs()
+    earlier, later = (words(ops.open(f"/decisions/{one.id}")) for one in (first, latest(leadgate, first)))
+    assert ("A later decision has replaced this one" in earlier, "(escalation): answered" in earlier) == (True, True)
+    assert ("The LLM picked medium" in later, connected[2].draft in later) == (True, True)
+    assert "LLM calls 2" in words(ops.open("/"))
+
+
 def test_a_refused_answer_keeps_its_note_and_an_opt_out_that_was_misread_can_be_overturned(leadgate, ops):
     path = f"/decisions/{swede(leadgate, 'Ines Falk', 'ines@norvik.example', message=STOP).id}"
     refused = ops.submit(path, action="assign", to="", note="She rang")
@@ -184,29 +199,40 @@ def test_failed_deliveries_and_unreadable_events_are_listed_and_can_be_run_again
 
 def test_a_draft_is_warned_of_slips_and_one_with_a_fault_is_never_applied(leadgate, ops):
     idle = draft(leadgate, POLICY.replace("[gus@seller.example]", "[]"))
-    assert 'the team "partner" is empty' in words(ops.submit("/policy/check", **idle))
+    assert 'The team "partner" is empty' in words(ops.submit("/policy/check", **idle))
     refused = ops.submit("/policy/apply", **draft(leadgate, POLICY.replace("above: 0.98", "above: 98")))
     assert (refused.status_code, "Did you mean 0.98?" in words(refused)) == (422, True)
     assert "the same as the active policy" in words(ops.submit("/policy/check", **draft(leadgate, POLICY)))
 
 
-def test_a_draft_can_use_the_stored_lists_and_reads_no_file_of_the_server(configured, tmp_path):
-    (tmp_path / "pests.txt").write_text("pest@mail.example")
-    (tmp_path / "private.txt").write_text("nobody-may-read-this")
-    with configured() as leadgate:
-        leadgate.edit_policy("[pest@mail.example]", "pests.txt")
-        ops, text = Visitor(leadgate), leadgate.policy_file.read_text()
-        assert "The draft is valid" in words(ops.submit("/policy/check", **draft(leadgate, text)))
-        for name in ("private.txt", str(tmp_path / "private.txt")):
-            said = words(ops.submit("/policy/check", **draft(leadgate, text.replace("pests.txt", name))))
-            assert ("only the list files of the active policy" in said, "nobody-may-read" in said) == (True, False)
+def test_a_draft_can_use_the_stored_lists_and_reads_no_file_of_the_server(leadgate, ops):
+    (private := leadgate.folder / "private.txt").write_text("nobody-may-read-this")
+    assert "The draft is valid" in words(ops.submit("/policy/check", **draft(leadgate, POLICY)))
+    for name in (private.name, str(private)):
+        said = words(ops.submit("/policy/check", **draft(leadgate, POLICY.replace("pests.txt", name))))
+        assert ("only the list files of the active policy" in said, "nobody-may-read" in said) == (True, False)
 
 
-def test_of_two_editors_the_second_keeps_their_draft_and_overwrites_nothing(configured):
-    with configured() as leadgate:
-        ops = Visitor(leadgate)
-        first, second = (draft(leadgate, EXAMPLE_POLICY.replace("0.70", to)) for to in ("0.71", "0.72"))
-        assert "policy.yaml holds another version" in words(ops.submit("/policy/apply", **first))
-        said = words(ops.submit("/policy/apply", **second))
-        assert ("Someone changed the policy while you were editing" in said, "0.72" in said) == (True, True)
-        assert "0.71" in words(ops.open("/policy"))
+def test_of_two_editors_the_second_keeps_their_draft_and_overwrites_nothing(leadgate, ops):
+    first, second = (draft(leadgate, POLICY.replace("0.70", to)) for to in ("0.71", "0.72"))
+    assert "policy.yaml holds another version" in words(ops.submit("/policy/apply", **first))
+    said = words(ops.submit("/policy/apply", **second))
+    assert ("Someone changed the policy while you were editing" in said, "above: 0.72" in said) == (True, True)
+    assert "above: 0.71" in words(ops.open("/policy"))
+    assert "holds another version" not in words(ops.submit(f"/policy/versions/{first['based_on']}"))
+    eventually(lambda: leadgate.get("/v1/policy")["version"] == first["based_on"])
+
+
+def test_an_erased_person_is_on_no_page_and_their_lookalike_can_still_be_reviewed(leadgate, ops):
+    eva = leadgate.send(**EVA_AT_WORK, message="We need 400 seats")
+    lookalike = leadgate.send(name="Eva Lindqvist", company="Torvald", phone="+46 70 174 06 99", country="SE")
+    assert EVA_AT_WORK["email"] in words(ops.open("/review"))
+    leadgate.post(f"/v1/people/{eva.person_id}/erase")
+
+    theirs = ("/decisions", f"/decisions/{eva.id}", f"/people/{eva.person_id}")
+    for path in (*theirs, "/", "/review", "/spot-checks", f"/decisions/{lookalike.id}"):
+        page = ops.open(path)
+        assert (page.status_code, "torvald.example" in page.text) == (200, False), path
+        assert ("Erased person" in words(page)) == (path in theirs), path
+    assert "has been erased" in words(ops.submit(f"/decisions/{eva.id}", action="block"))
+    assert "Nothing is waiting" in words(ops.submit(f"/review/{lookalike.id}", action="separate"))

@@ -6,8 +6,8 @@ for (const time of document.querySelectorAll("time")) {
   time.textContent = local.format(new Date(time.dateTime));
 }
 
-// A phone shows only part of the menu and of a long queue.
-for (const current of document.querySelectorAll(".menu [aria-current], .tray [aria-current]")) {
+// Only part of a long queue is in view.
+for (const current of document.querySelectorAll(".tray [aria-current]")) {
   const list = current.parentElement;
   list.scrollTo(current.offsetLeft - list.clientWidth / 3, current.offsetTop - list.clientHeight / 2);
 }
@@ -15,8 +15,9 @@ for (const current of document.querySelectorAll(".menu [aria-current], .tray [ar
 // A form is sent once, however often its button or key is pressed.
 const isBusy = () => document.querySelector("[aria-busy]");
 addEventListener("submit", (event) => {
-  if (isBusy()) event.preventDefault();
-  else if (event.target.method === "post") event.submitter?.setAttribute("aria-busy", "true");
+  const button = event.submitter;
+  if (isBusy() || (button?.matches("[data-confirm]") && !confirm(button.title))) event.preventDefault();
+  else if (event.target.method === "post") button?.setAttribute("aria-busy", "true");
 });
 addEventListener("pageshow", () => isBusy()?.removeAttribute("aria-busy"));
 
@@ -57,7 +58,7 @@ if (editor) {
   editor.addEventListener("input", () => {
     number();
     // What was found is about the text before this edit, so it can no longer be applied.
-    document.getElementById("outcome").inert = isEdited();
+    document.querySelector("#outcome form")?.toggleAttribute("inert", isEdited());
   });
   for (const link of document.querySelectorAll("[data-line]")) {
     link.addEventListener("click", (event) => {
