@@ -12,6 +12,7 @@ from app.audit.decision import Decision, Details
 from app.sinks import deliveries
 from app.store.database import Database
 from app.store.tables import decisions, erasures, policy_activations, records
+from pipeline.policy.rows import Bounds
 from pipeline.verdict import Step
 
 MOST_DELIVERIES = 100
@@ -119,11 +120,16 @@ def _step(step: Step) -> str:
     ]
     notes = (
         step.value is not None and f"it takes a value {' and '.join(bounds)}, and found {step.value:g}",
+        not (step.matched or step.unanswered) and _is_within_bounds(step) and "another of its conditions failed",
         step.entry and f'it found "{step.entry}"',
         step.waived and "a reviewer had waived it",
     )
     said = "; ".join(note for note in notes if note)
     return f"{step.rule} {result}: {said}." if said else f"{step.rule} {result}."
+
+
+def _is_within_bounds(step: Step) -> bool:
+    return step.value is not None and Bounds(step.above, step.below).include(step.value)
 
 
 async def _history(database: Database, decision: Decision) -> list[str]:

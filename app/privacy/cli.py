@@ -61,7 +61,7 @@ async def export(services: Services, person: str) -> None:
 @json_option
 @with_services
 async def expire(services: Services, apply: bool, as_json: bool) -> None:
-    """Erase everyone of whom nothing has been heard for --retention-days."""
+    """Apply the retention period now. It erases everyone of whom nothing has been heard for --retention-days."""
     database, days = services.database, services.retention_days
     if days is None:
         raise InvalidError("No retention period is set. Give --retention-days.")

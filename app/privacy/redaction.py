@@ -8,14 +8,14 @@ from collections import defaultdict
 from uuid import UUID
 
 from msgspec.structs import replace
-from sqlalchemy import ColumnElement, select, union
+from sqlalchemy import ARRAY, Select, Text, any_, cast, literal, select, union
 
 from app.audit import log
 from app.audit.decision import Details, Entry
 from app.people.consent import addresses, hashed
 from app.privacy.opt_outs import ERASED, entries_of
 from app.privacy.subject import records_of
-from app.store.tables import decisions, match_keys, merges, records
+from app.store.tables import decision_details, decisions, match_keys, merges, records
 from app.store.transaction import Transaction
 from pipeline.consent import ConsentEntry
 from pipeline.facts import Known, Person
@@ -25,7 +25,8 @@ async def redactions(transaction: Transaction, person_id: UUID) -> dict[UUID, De
     """The new details of each decision that has to change. Call it while the person's keys are still filed."""
     ids = set((await transaction.run(records_of(person_id))).scalars())
     theirs = await entries_of(transaction, person_id)
-    nearby = await log.entries(transaction, _is_nearby(person_id), limit=None)
+    quoting = _leads_quoting(person_id, {*map(str, ids), *(entry.address for entry in theirs)})
+    nearby = await log.entries(transaction, decisions.c.lead_id.in_(quoting), limit=None)
     paired = {one.decision.lead_id for one in nearby if _people_in(one.details.facts.known) & ids}
     redacted = {}
     for entry in nearby:
@@ -38,7 +39,14 @@ async def redactions(transaction: Transaction, person_id: UUID) -> dict[UUID, De
     return redacted
 
 
-def _is_nearby(person_id: UUID) -> ColumnElement[bool]:
+def _leads_quoting(person_id: UUID, marks: set[str]) -> Select[UUID]:
+    """Thousands may share a switchboard, and every lead waits while their decisions are read. So sift them first."""
+    has_a_mark = cast(decision_details.c.body, Text).like(any_(literal([f"%{mark}%" for mark in marks], ARRAY(Text))))
+    nearby = select(decisions.c.lead_id).join(decision_details).where(decisions.c.lead_id.in_(_nearby(person_id)))
+    return nearby.where(has_a_mark).correlate(None)
+
+
+def _nearby(person_id: UUID) -> Select[UUID]:
     """A lead meets a person only by way of a match key or a merge, even one that has been undone since."""
     own = records_of(person_id)
     linked = union(
@@ -50,7 +58,7 @@ def _is_nearby(person_id: UUID) -> ColumnElement[bool]:
     sharing = select(alike.c.record_id).join(filed, filed.c.key == alike.c.key)
     met = union(select(linked), sharing.where(filed.c.record_id.in_(select(linked))))
     others = select(records.c.person_id).where(records.c.id.in_(met), records.c.person_id != person_id)
-    return decisions.c.lead_id.in_(select(records.c.id).where(records.c.person_id.in_(others.correlate(None))))
+    return select(records.c.id).where(records.c.person_id.in_(others.correlate(None)))
 
 
 def _people_in(known: Known) -> set[UUID]:

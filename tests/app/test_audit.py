@@ -122,6 +122,7 @@ def test_a_decision_is_told_in_words(leadgate, day):
     for words in (f"assigned to {day.mira.owner}", "Mira Holt", "blocked-domain did not match.", "is the latest"):
         assert words in told
     assert re.search(r"strategic matched: it takes a value above 0.9, and found (1|0\.9)", told)
+    assert re.search("dach-strategic did not match: .*; another of its conditions failed", told)
 
     first, second = (str(leadgate.get(f"/v1/decisions/{one.id}/explanation")) for one in (day.sven, day.moved))
     assert (IVAR in first, f"{day.moved.id} (assign) superseded it" in first, "admin decided" in second) == (True,) * 3

@@ -182,6 +182,25 @@ def test_a_lead_that_resembled_the_person_keeps_its_place_in_the_queue_and_loses
     erase(leadgate, alike[1])
 
 
+def test_a_stranger_who_was_once_merged_with_the_person_by_mistake_keeps_nothing_of_them(leadgate):
+    eva, gil = leadgate.send(**EVA_AT_WORK), swede(leadgate, "Gil Oakes", "gil@oakum.example")
+    consent(leadgate, eva, "opt_out", source="met at the zeppelin fair")
+    [mistake] = merge(leadgate, gil, eva)["merges"]
+    assert "zeppelin" in latest(leadgate, gil).reason
+    leadgate.post(f"/v1/merges/{mistake['id']}/undo")
+    erase(leadgate, eva)
+    assert (traces(leadgate.dump()), latest(leadgate, gil).input["name"]) == ([], "Gil Oakes")
+
+
+def test_a_write_to_the_crm_that_ends_after_the_erasure_leaves_no_link_to_the_person(leadgate, connected, monkeypatch):
+    erasures = []
+    monkeypatch.setattr(connected.crm, "after_write", lambda _: erasures.append(erase(leadgate, *leadgate.decisions())))
+    leadgate.send(**EVA_AT_WORK)
+    leadgate.skip_waits()
+    assert (len(erasures), leadgate.count("crm_records"), leadgate.count("match_keys")) == (1, 0, 0)
+    assert [(one.state, one.external_id) for one in deliveries(leadgate, sink="crm")] == [("skipped", None)]
+
+
 def test_a_colleague_keeps_the_account_but_not_the_name_that_the_person_gave_it(leadgate):
     eva = swede(leadgate, "Eva Lindqvist", "eva@torvald.example", company="Eva Lindqvist Consulting")
     swede(leadgate, "Omar Berg", "omar@torvald.example")
