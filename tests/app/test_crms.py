@@ -1,4 +1,4 @@
-"""Leadgate and a CRM, each telling the other what has changed. Most tests run against both CRMs."""
+"""Leadgate and a CRM, each telling the other what has changed. Where the two CRMs differ, a test runs against both."""
 
 import pytest
 from msgspec.structs import replace
@@ -148,6 +148,7 @@ def test_an_echo_is_logged_as_no_change_and_a_real_reassignment_is_accepted(lead
     assert swede(leadgate, "Lou van Pine", "lou@pine.example").owner == CY
 
 
+@only_salesforce
 def test_an_echo_that_arrives_before_the_answer_to_our_create_is_not_routed(leadgate, crm):
     def echo_and_lose_the_answer(record):
         crm.after_write = lambda _: None
@@ -224,6 +225,7 @@ def test_an_imported_person_is_written_to_the_record_that_they_came_from(leadgat
     assert (states(leadgate), crm.owner_of(crm.only)) == (["confirmed"], IVAR)
 
 
+@only_hubspot
 def test_an_address_that_is_changed_in_the_crm_is_still_one_person(leadgate, crm):
     record, decision = routed(leadgate, crm, "Tom Ardley", "tom@fenwick.example")
     leadgate.post(f"/v1/people/{decision.lead_id}/consent", kind="opt_out", source="a call")
@@ -276,11 +278,30 @@ def test_an_opt_out_is_written_to_the_crm_and_never_cleared_there(leadgate, crm)
     )
 
 
+@only_salesforce
 def test_an_opt_out_that_is_found_in_the_crm_stops_a_lead_from_a_form(leadgate, crm):
     crm.opt_out(crm.person("Ivy Moss", "ivy@moss.example"))
     decision = swede(leadgate, "Ivy Moss", "ivy@moss.example")
     leadgate.finish_jobs()
     assert (latest(leadgate, decision).action, crm.owner_of(crm.only)) == ("block", None)
+
+
+@only_hubspot
+def test_what_is_done_in_the_crm_during_our_write_does_not_pass_for_its_echo(leadgate, crm):
+    _, first = routed(leadgate, crm, "Ivy Moss", "ivy@moss.example")
+    for meanwhile in (lambda record: crm.give(record, BO), crm.opt_out):
+        crm.after_write = meanwhile
+        swede(leadgate, "Ivy Moss", "ivy@moss.example")
+        leadgate.finish_jobs()
+    assert (latest(leadgate, first).action, person(leadgate, first)["owner"]) == ("block", BO)
+
+
+@only_salesforce
+def test_an_opt_out_in_a_field_of_ones_own_counts_on_an_update_too(leadgate, crm):
+    record, decision = routed(leadgate, crm, "Ivy Moss", "ivy@moss.example")
+    report(leadgate, crm.edit(record, Unsubscribed="true"))
+    leadgate.finish_jobs()
+    assert (latest(leadgate, decision).action, crm.is_opted_out(record)) == ("block", True)
 
 
 def test_a_merge_in_the_crm_makes_one_person_and_keeps_the_opt_out(leadgate, crm):
@@ -306,6 +327,7 @@ def test_a_duplicate_is_only_marked(leadgate, crm):
     assert (first.get(crm.duplicate_field), second[crm.duplicate_field]) == (None, first[crm.id_field])
 
 
+@only_salesforce
 def test_a_crm_that_reports_success_but_keeps_another_owner_is_shown_as_a_mismatch(leadgate, crm):
     crm.after_write = lambda record: crm.give(record, BO)
     decision = swede(leadgate, "Mira Holt", "mira@alder.example")
@@ -355,11 +377,37 @@ def test_a_converted_lead_is_left_alone(leadgate, crm):
 
 
 @only_salesforce
+def test_a_converted_lead_gives_way_to_an_open_one_and_its_opt_out_still_counts(leadgate, crm):
+    converted, first = routed(leadgate, crm, "Mira Holt", "mira@alder.example")
+    still_open, _ = routed(leadgate, crm, "Mira Holt", "mira+demo@alder.example")
+    crm.edit(converted, IsConverted=True)
+    swede(leadgate, "Mira Holt", "mira@alder.example")
+    assert (states(leadgate)[-1], deliveries(leadgate)[-1].external_id) == ("confirmed", still_open["Id"])
+
+    crm.opt_out(converted)
+    leadgate.review(first, "assign", owner=BO)
+    leadgate.skip_waits()
+    assert (latest(leadgate, first).action, crm.is_opted_out(still_open)) == ("block", True)
+
+
+@only_salesforce
 def test_a_locked_row_is_tried_again(leadgate, crm):
     routed(leadgate, crm, "Mira Holt", "mira@alder.example")
     crm.fails(400, code="UNABLE_TO_LOCK_ROW", times=1)
     swede(leadgate, "Gil Oakes", "gil@oakum.example")
     assert states(leadgate) == ["confirmed"] * 2
+
+
+@only_salesforce
+def test_a_blocking_duplicate_rule_leads_to_the_match_that_is_shown_and_else_names_itself(leadgate, crm):
+    known = crm.person("Mira Holt", "mira@home.example")
+    for email, shown in (("gil@oakum.example", []), ("mira@alder.example", [{"record": {"Id": known["Id"]}}])):
+        matches = {"matchResults": [{}, {"matchRecords": [{"record": None}, *shown]}]}
+        crm.refuses_new = [{"errorCode": "DUPLICATES_DETECTED", "fields": None, "duplicateResult": matches}]
+        leadgate.send(email=email, country="SE")
+        leadgate.finish_jobs()
+    assert (states(leadgate), "DUPLICATES_DETECTED" in deliveries(leadgate)[0].reason) == (["dead", "confirmed"], True)
+    assert crm.owner_of(crm.only) == JON
 
 
 def test_a_duplicate_at_the_same_mailbox_is_merged_for_those_who_ask(leadgate, crm, setting):

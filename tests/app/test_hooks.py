@@ -88,6 +88,13 @@ def test_each_sample_gives_its_lead_once_however_often_it_is_sent(leadgate, name
     assert len(leads(leadgate)) == 1
 
 
+def test_the_rate_limit_spares_a_sender_that_would_not_retry(leadgate):
+    with patch("app.keys.limits.RateLimit.wait_for", return_value=30):
+        statuses = [post(leadgate, name, sample(f"{name}.json")).status_code for name in ("tally", "google-ads")]
+    assert statuses == [429, 200]
+    assert [lead["name"] for lead in leads(leadgate)] == ["Emeric Stavely"]
+
+
 def test_salesforce_gets_one_ack_for_two_leads_of_which_one_has_opted_out(leadgate):
     for _ in range(2):
         answer = post(leadgate, "salesforce", sample("salesforce-outbound-message.xml"))
@@ -111,6 +118,11 @@ def test_a_browser_is_sent_on_only_to_a_listed_address(leadgate):
     elsewhere = b"email=a@b.example&redirect=https://elsewhere.example/%0d%0aSet-Cookie:x"
     assert post(leadgate, "site", elsewhere, headers=FORM).headers["location"] == THANKS
     assert "Thank you" in post(leadgate, "form", elsewhere, headers=FORM | {"accept": "text/html"}).text
+
+
+def test_a_script_on_another_origin_gets_an_answer_that_it_may_read_and_no_redirect(leadgate):
+    answer = post(leadgate, "site", b"email=a@b.example", headers=FORM | {"sec-fetch-mode": "cors"})
+    assert (answer.status_code, answer.headers["access-control-allow-origin"], len(leads(leadgate))) == (200, "*", 1)
 
 
 def test_a_robot_that_fills_the_honeypot_is_thanked_and_not_routed(leadgate):
@@ -255,13 +267,24 @@ def test_a_mail_with_only_html_is_read_and_its_attachments_are_not_kept(leadgate
         "TextBody": "",
         "Attachments": [{"Name": "a.pdf", "Content": "A" * 2**21}],
     }
-    mail["HtmlBody"] = "<style>p {}</style><p>Seats &amp; prices?</p>"
+    mail["HtmlBody"] = "<style>p {}</style><p>Seats &amp; prices?</p>R&D"
     assert post(leadgate, "postmark", mail).status_code == 200
     [lead] = leads(leadgate)
     assert (lead["message"], lead["extra"]["attachment_names"]) == (
-        "Pricing for 80 users\n\nSeats & prices?",
+        "Pricing for 80 users\n\nSeats & prices? R&D",
         ["a.pdf"],
     )
+
+
+def test_the_raw_copy_of_a_mail_is_not_kept(leadgate):
+    post(leadgate, "postmark", {"From": "support@postmarkapp.com", "RawEmail": "the attachments again"})
+    assert leadgate.get(f"/v1/events/{events(leadgate)[0].id}")["body"] == {"From": "support@postmarkapp.com"}
+
+
+def test_a_mail_from_an_unsubscribe_button_is_an_opt_out_though_it_is_automatic(leadgate):
+    automatic = [{"Name": "Auto-Submitted", "Value": "auto-replied"}]
+    post(leadgate, "postmark", {"From": REN["email"], "Subject": "Unsubscribe", "Headers": automatic})
+    assert [lead["consent"] for lead in leads(leadgate)] == ["withdrawn"]
 
 
 def test_one_bad_item_does_not_sink_its_batch(leadgate):
@@ -291,9 +314,19 @@ def test_signed_json_of_any_shape_is_kept_as_unreadable(leadgate, source):
 
 def test_of_two_people_in_a_body_the_lead_is_never_guessed(leadgate):
     seller = {"email": "ada@seller.example"}
-    post(leadgate, "form", [{"owner": seller, "contact": REN}, {"owner": seller, "visitor": REN}])
-    assert [event.state for event in events(leadgate)] == ["decided", "unreadable"]
+    post(leadgate, "form", [{"by": seller, "contact": REN}, {"by": seller, "visitor": REN}, {"owner": seller}])
+    assert [event.state for event in events(leadgate)] == ["decided", "unreadable", "unreadable"]
     assert leads(leadgate)[0]["email"] == REN["email"]
+
+
+def test_a_blank_address_neither_hides_a_filled_one_nor_gets_the_lead_rejected(leadgate):
+    answers = [{"field": {"ref": "team_size"}, "type": "number", "number": size} for size in (None, 40)]
+    post(leadgate, "typeform", {"form_response": {"answers": answers, "hidden": REN}})
+    post(leadgate, "form", {"email": "", "Where do we write?": REN["email"]})
+    assert ([event.state for event in events(leadgate)], leads(leadgate)[0]["employees"]) == (
+        ["decided", "unreadable"],
+        40,
+    )
 
 
 def test_a_mapping_reaches_into_the_body_and_a_senders_id_tells_a_retry(leadgate):
@@ -358,6 +391,7 @@ def test_no_address_in_a_body_is_ever_called(leadgate):
 
 def test_secrets_reach_neither_the_log_nor_the_database(leadgate, logged):
     leaky = {"hook": f"/v1/hooks/form?token={TOKEN}", "user": {"password": "hunter2"}}
+    leaky["page"] = "https://a.example/?b=1&accessToken=hunter2"
     post(leadgate, "form", [leaky, leaky | REN])
     post(leadgate, "google-ads", changed("google-ads.json", '"is_test": false', '"is_test": true'))
     post(leadgate, "google-ads", sample("google-ads.json"))
