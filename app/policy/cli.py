@@ -5,7 +5,7 @@ from pathlib import Path
 
 import click
 
-from app.cli.options import FILE, json_option, option, time_option, with_services
+from app.cli.options import FILE, json_option, note_reading, option, time_option, with_services
 from app.cli.terminal import err, fail, harmless, out, print_json, print_table, say
 from app.files.encoding import open_text
 from app.model import versions as model_versions
@@ -72,6 +72,7 @@ async def test(services: Services, file: Path | None, tests: Path | None) -> Non
 async def replay(services: Services, file: Path | None, since: datetime, examples: int, as_json: bool) -> None:
     """List the past decisions that FILE, or else the policy in use, would change."""
     draft = await _draft(services, file)
+    await note_reading(services)
     with err.status("Replaying") as status:
         found = await replay_over(services.database, draft, since, examples, lambda n: status.update(f"Replayed {n:,}"))
     if as_json:

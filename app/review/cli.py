@@ -2,7 +2,7 @@
 
 import click
 
-from app.cli.options import json_option, option, with_services
+from app.cli.options import json_option, note_reading, option, with_services
 from app.cli.terminal import out, print_json, print_table, say
 from app.review.labels import labelled_leads, labelled_pairs
 from app.review.quality import quality as quality_in
@@ -20,6 +20,7 @@ def review() -> None:
 @with_services
 async def labels(services: Services, pairs: bool) -> None:
     """Print the labels as JSON Lines, which `model train` and `model eval` read."""
+    await note_reading(services)
     database = services.database
     rows = await labelled_pairs(database) if pairs else await labelled_leads(database, services.policies.active)
     for row in rows:

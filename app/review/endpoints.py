@@ -7,6 +7,7 @@ from litestar import Router, get, post
 from litestar.params import FromPath, JSONBody, QueryParameter
 
 from app.audit.decision import Decision
+from app.audit.guards import READERS
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
 from app.keys.guards import KeyedRequest, allow
@@ -17,10 +18,10 @@ from app.store.pages import Page
 from pipeline.review import Review
 
 Limit = Annotated[int, QueryParameter(ge=1, le=1000)]
-_READERS, _WRITERS = allow("ops", "auditor"), allow("ops")
+OPS = allow("ops")
 
 
-@post("/decisions/{decision_id:uuid}/review", status_code=200, summary="Settle or overturn a decision", guards=_WRITERS)
+@post("/decisions/{decision_id:uuid}/review", status_code=200, summary="Settle or overturn a decision", guards=OPS)
 async def review_decision(
     request: KeyedRequest, services: Wired, decision_id: FromPath[UUID], data: JSONBody[Review]
 ) -> Decision:
@@ -28,7 +29,7 @@ async def review_decision(
     return await service.answer(services.router, decision_id, data, request.user.name)
 
 
-@post("/decisions/{decision_id:uuid}/check", status_code=200, summary="Spot-check a decision", guards=_WRITERS)
+@post("/decisions/{decision_id:uuid}/check", status_code=200, summary="Spot-check a decision", guards=OPS)
 async def check_decision(
     request: KeyedRequest, services: Wired, decision_id: FromPath[UUID], data: JSONBody[SpotCheck]
 ) -> Checked:
@@ -36,7 +37,7 @@ async def check_decision(
     return await spot_checks.check(services.database, decision_id, data, request.user.name)
 
 
-@get("/review/queue", summary="What waits for a reviewer", guards=_READERS, before_request=refuse_unknown_filters)
+@get("/review/queue", summary="What waits for a reviewer", guards=READERS, before_request=refuse_unknown_filters)
 async def review_queue(
     services: Wired,
     cursor: Annotated[UUID | None, QueryParameter(description="`next` of the page before.")] = None,
@@ -48,7 +49,7 @@ async def review_queue(
 
 
 @get(
-    "/review/spot-checks", summary="What is offered for a check", guards=_READERS, before_request=refuse_unknown_filters
+    "/review/spot-checks", summary="What is offered for a check", guards=READERS, before_request=refuse_unknown_filters
 )
 async def offered_checks(services: Wired, limit: Limit = 50) -> Page[Decision]:
     """Newest first. Each leaves the list once it is checked."""
@@ -56,7 +57,7 @@ async def offered_checks(services: Wired, limit: Limit = 50) -> Page[Decision]:
     return Page([entry.decision for entry in offered], None)
 
 
-@get("/review/quality", summary="Precision and calibration over time", guards=_READERS)
+@get("/review/quality", summary="Precision and calibration over time", guards=READERS)
 async def review_quality(services: Wired) -> Quality:
     return await quality(services.database)
 

@@ -48,7 +48,8 @@ def exported(bundle: Bundle, say: Callable[[str], None]) -> Path:
     if folder.is_dir():
         return folder
     cache.mkdir(parents=True, exist_ok=True)
-    say("Fetching the base encoder (480 MB, the first time only)")
+    if not any(cache.glob(f"*-{EXPORT_FORMAT}")):
+        say("Fetching the base encoder (480 MB, the first time only)")
     base = base_folder(bundle.manifest)
     say("Preparing the model for this machine (about half a minute, once per model)")
     with FileLock(cache / "export.lock"):

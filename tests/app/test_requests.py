@@ -157,8 +157,9 @@ def test_a_senders_request_id_comes_back_unless_it_could_hold_personal_data(http
     assert "@" not in http.get("/healthz", headers={"X-Request-ID": "eva@home.example"}).headers["x-request-id"]
 
 
-def test_the_front_page_is_the_api_docs_which_load_only_from_this_host(shared_leadgate, http):
-    page = http.get("/", follow_redirects=True)
+@pytest.mark.parametrize("path", ["/", "/docs"])
+def test_the_front_page_and_the_api_docs_load_only_from_this_host(shared_leadgate, http, path):
+    page = http.get(path, follow_redirects=True)
     links = [urljoin(str(page.url), link) for link in re.findall(r'(?:src|href)="([^"]+)"', page.text)]
     assert len(links) >= 3
     assert all(link.startswith(shared_leadgate.url) for link in links)
