@@ -99,6 +99,7 @@ decisions = Table(  # Immutable, and free of personal data.
     Index("decisions_superseded_once", "supersedes", unique=True, postgresql_where=text("supersedes IS NOT NULL")),
     Index("decisions_by_action", "action", "id"),
     Index("decisions_by_rule", "rule", "id"),
+    Index("decisions_by_owner", "owner", "id", postgresql_where=text("owner IS NOT NULL")),
 )
 
 decision_details = Table(  # Can be erased. SHA-256 of salt and body is the decision's `details_digest`.

@@ -35,6 +35,7 @@ def _create_schema() -> None:
 def _create_tables() -> None:
     op.add_column("records", sa.Column("erased_at", sa.DateTime(timezone=True)))
     op.create_index("ix_records_account_id", "records", ["account_id"], postgresql_where="account_id IS NOT NULL")
+    op.create_index("decisions_by_owner", "decisions", ["owner", "id"], postgresql_where="owner IS NOT NULL")
     # An erasure holds up every lead, so it must find a person's rows without a scan.
     for table, column in (("match_keys", "record_id"), ("crm_records", "record_id"), ("account_keys", "account_id")):
         op.create_index(f"ix_{table}_{column}", table, [column])
