@@ -41,7 +41,8 @@ def sql(url, query, *arguments):
         finally:
             await connection.close()
 
-    return asyncio.run(fetch())
+    with ThreadPoolExecutor(1) as thread:  # Playwright keeps a loop running in the test's own.
+        return thread.submit(asyncio.run, fetch()).result()
 
 
 def until_no_rows(url, query, seconds=60):
@@ -132,8 +133,12 @@ class Leadgate:
         self.__enter__()
 
     @property
+    def app(self):
+        return self._app.app
+
+    @property
     def services(self):
-        return self._app.app.state.services
+        return self.app.state.services
 
     def send(self, **lead):
         return SimpleNamespace(**self.post("/v1/leads", **lead))

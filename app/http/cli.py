@@ -54,12 +54,11 @@ async def _prepare(settings: Settings, listener: Listener, admin_key: str | None
             say(f'Warning: the policy names the decider "{name}", which is in no --config file, so cannot answer.')
         if config.listen_only:
             say("listen_only is on: leads are decided and logged, and nothing is sent to any sink.")
-        watched = policies.file.path if policies.file else None
         await _prepare_model(database, policies)
         listener.listen()
         # Last of all, so that nothing can fail between making a key and showing it.
-        _greet(listener.url, watched, *await _first_key(Keys(database), admin_key))
-    return watched
+        _greet(listener.url, policies.path, *await _first_key(Keys(database), admin_key))
+    return policies.path
 
 
 async def _prepare_model(database: Database, policies: LivePolicy) -> None:
@@ -86,6 +85,7 @@ async def _first_key(keys: Keys, chosen: str | None) -> tuple[str, str]:
 def _greet(url: str, policy: Path | None, key: str, about_key: str) -> None:
     out.print(
         f"\nLeadgate is at {url}, with its API docs at {url}/docs\n"
+        f"  Console    {url}/console\n"
         f"  Admin key  {about_key}\n"
         f"  Policy     {policy or 'the one that is active in the database'}\n\n"
         f'curl {url}/v1/leads -H "Authorization: Bearer {key}" -H "Content-Type: application/json" '

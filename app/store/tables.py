@@ -99,6 +99,7 @@ decisions = Table(  # Immutable, and free of personal data.
     Index("decisions_superseded_once", "supersedes", unique=True, postgresql_where=text("supersedes IS NOT NULL")),
     Index("decisions_by_action", "action", "id"),
     Index("decisions_by_rule", "rule", "id"),
+    Index("decisions_by_owner", "owner", "id", postgresql_where=text("owner IS NOT NULL")),
 )
 
 decision_details = Table(  # Can be erased. SHA-256 of salt and body is the decision's `details_digest`.
@@ -109,6 +110,19 @@ decision_details = Table(  # Can be erased. SHA-256 of salt and body is the deci
     _needed("salt", Text),
     _needed("body", JSON),
     Index("decision_details_by_mailbox", "mailbox", "decision_id"),
+)
+
+labels = Table(  # What a person found of a decision's lead. The lead's words are in the decision's details alone.
+    "labels",
+    metadata,
+    _id(),
+    _needed("decision_id", Uuid, ForeignKey("decisions.id"), index=True),
+    _needed("answers", JSON),  # By question.
+    Column("other_record_id", Uuid, index=True),  # With `duplicate` among the answers: the other of the pair.
+    Column("was_right", Boolean),  # Set by a spot check only.
+    _needed("labelled_at", Moment),
+    _needed("labelled_by", Text),
+    Index("labels_checked_once", "decision_id", unique=True, postgresql_where=text("was_right IS NOT NULL")),
 )
 
 rotations = Table("rotations", metadata, Column("team", Text, primary_key=True), _needed("state", JSON))
@@ -126,13 +140,15 @@ records = Table(
     Column("external_id", Text),
     _needed("occurred_at", Moment),
     _needed("contact", JSON),
+    Column("erased_at", Moment),  # An erased record is empty. It stays, to tie its event to its decisions.
+    _partial_index("records", "account_id"),
 )
 
 match_keys = Table(
     "match_keys",
     metadata,
     Column("key", Text(collation="C"), primary_key=True),
-    Column("record_id", Uuid, ForeignKey("records.id"), primary_key=True),
+    Column("record_id", Uuid, ForeignKey("records.id"), primary_key=True, index=True),
 )
 
 merges = Table(
@@ -154,7 +170,7 @@ account_keys = Table(
     "account_keys",
     metadata,
     Column("key", Text(collation="C"), primary_key=True),
-    Column("account_id", Uuid, ForeignKey("accounts.id"), primary_key=True),
+    Column("account_id", Uuid, ForeignKey("accounts.id"), primary_key=True, index=True),
 )
 
 ownership = Table(  # A ledger: the latest entry of a person's records, or of an account, holds.
@@ -181,6 +197,48 @@ consent = Table(  # A ledger. `address` is a keyed hash, so that an opt-out can 
     Column("wording", Text),
     _needed("recorded_at", Moment),
     _needed("recorded_by", Text),
+)
+
+# For auditors. These tables are free of personal data.
+
+accesses = Table(
+    "accesses",
+    metadata,
+    _id(),
+    _needed("accessed_at", Moment),
+    _needed("who", Text),
+    _needed("what", Text),
+    Column("subject_id", Uuid, index=True),
+)
+
+erasures = Table(
+    "erasures",
+    metadata,
+    _id(),
+    Column("person_id", Uuid, index=True),  # NULL if only the bodies of events were held.
+    _needed("erased_at", Moment),
+    _needed("erased_by", Text),
+    _needed("cause", Text),
+    _needed("details", JSON),  # By decision: null if its details are gone, or their digest after a redaction.
+)
+
+unsealed = Table(
+    "unsealed",
+    metadata,
+    Column("table_name", Text, primary_key=True),
+    Column("row_id", Text(collation="C"), primary_key=True),
+    Column("digest", Text),
+)
+
+seals = Table(
+    "seals",
+    metadata,
+    Column("position", BigInteger, primary_key=True, autoincrement=False),
+    _needed("sealed_at", Moment),
+    _needed("table_name", Text),
+    _needed("row_id", Text(collation="C")),
+    _needed("digest", Text),
+    _needed("hash", Text),
 )
 
 # Models on other machines
@@ -267,7 +325,7 @@ crm_records = Table(  # What a CRM's record held when we last saw it, by which a
     "crm_records",
     metadata,
     Column("crm", Text, primary_key=True),
-    Column("record_id", Uuid, ForeignKey("records.id"), primary_key=True),
+    Column("record_id", Uuid, ForeignKey("records.id"), primary_key=True, index=True),
     Column("external_id", Text),  # NULL while we are creating it. `address`, a keyed hash, then stands for it.
     Column("address", Text),
     Column("owner_id", Text),
@@ -299,7 +357,9 @@ policy_activations = Table(
     metadata,
     Column("id", BigInteger, Identity(), primary_key=True),
     _needed("version", Text, ForeignKey("policy_versions.version")),
-    Column("file", Text),
+    Column("file", Text),  # Set when it was the watched file that changed.
+    Column("reason", Text),
+    _needed("is_rollback", Boolean),
     _needed("author", Text),
     _needed("activated_at", Moment),
 )
