@@ -9,7 +9,7 @@ from litestar.response import Redirect, Template
 from msgspec import Struct
 
 from app.connections.checks import Finding, check
-from app.console.pages import done, page
+from app.console.pages import done, note_reading, page
 from app.console.roles import OPS
 from app.console.wording import plural
 from app.crms.client import Crm
@@ -28,13 +28,13 @@ class Retry(Struct):
 
 
 @get()
-async def list_connections(services: Wired) -> Template:
-    return await _page(services)
+async def list_connections(request: KeyedRequest, services: Wired) -> Template:
+    return await _page(request, services)
 
 
 @post("/check", guards=OPS)
-async def check_connections(services: Wired) -> Template:
-    return await _page(services, await check(services.connections, services.policies.active))
+async def check_connections(request: KeyedRequest, services: Wired) -> Template:
+    return await _page(request, services, await check(services.connections, services.policies.active))
 
 
 @post("/deliveries/retry", guards=OPS)
@@ -53,8 +53,9 @@ async def retry_events(request: KeyedRequest, services: Wired, data: URLEncodedB
     return done(request, f"{plural(count, 'event')} will be read again.", "/connections")
 
 
-async def _page(services: Services, findings: Sequence[Finding] = ()) -> Template:
+async def _page(request: KeyedRequest, services: Services, findings: Sequence[Finding] = ()) -> Template:
     database, connections = services.database, services.connections
+    await note_reading(request)
     return page(
         "connections",
         sources={name: inlet.source.type for name, inlet in connections.sources.items()},

@@ -4,7 +4,6 @@ from litestar import Router, get
 from litestar.datastructures import CacheControlHeader
 from litestar.exceptions import HTTPException
 from litestar.response import Redirect
-from litestar.static_files import create_static_files_router
 
 from app.console import connections, decisions, overview, people, policy, review, search, sign_in, spot_checks, trial
 from app.console.cookies import ROOT, Cookies
@@ -12,6 +11,7 @@ from app.console.errors import as_page
 from app.console.pages import count_waiting
 from app.console.rendering import STATIC
 from app.console.roles import signed_in
+from app.http.static import static_files
 
 
 @get("/")
@@ -32,5 +32,5 @@ _pages = Router(
     middleware=[Cookies],
     exception_handlers={HTTPException: as_page, Exception: as_page},
 )
-_static = create_static_files_router(f"{ROOT}/static", [STATIC], cache_control=CacheControlHeader(max_age=86400))
+_static = static_files(f"{ROOT}/static", STATIC, cache_control=CacheControlHeader(max_age=86400))
 routes = Router("/", route_handlers=[home, _pages, _static], include_in_schema=False)

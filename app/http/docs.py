@@ -17,7 +17,8 @@ from litestar.openapi.spec import (
     Schema,
     SecurityScheme,
 )
-from litestar.static_files import create_static_files_router
+
+from app.http.static import static_files
 
 _ASSETS = "/assets/swagger"
 _PROBLEM = Schema(
@@ -73,4 +74,4 @@ def openapi() -> OpenAPIConfig:
 
 def assets() -> Router:
     folder = Path(str(distribution("swagger-ui-py").locate_file("swagger_ui/static")))
-    return create_static_files_router(_ASSETS, directories=[folder])
+    return static_files(_ASSETS, folder)

@@ -1,6 +1,7 @@
 """Who gets into the console, and what they may do there."""
 
 import re
+from base64 import b64encode
 from uuid import uuid4
 
 import pytest
@@ -89,6 +90,39 @@ def test_no_form_is_taken_without_this_browsers_token(leadgate):
             assert (refused.status_code, "Nothing was changed" in words(refused)) == (403, True), route
 
 
+def test_a_token_that_is_no_ascii_text_is_refused(leadgate):
+    visitor = Visitor(leadgate)
+    for sent in ({"data": {"_csrf_token": "é" * 128}}, {"files": {"_csrf_token": ("token", visitor.token)}}):
+        assert visitor.http.post("/sign-out", **sent).status_code == 403
+
+
+def spoil(visitor, ending, value):
+    [cookie] = [one for one in visitor.http.cookies.jar if one.name.endswith(ending)]
+    cookie.value = value
+
+
+@pytest.mark.parametrize("value", ["short", "f" * 128, "%C3%A9" * 128])
+def test_a_damaged_csrf_cookie_fails_one_form_and_is_replaced_by_the_next_page(leadgate, value):
+    visitor = Visitor(leadgate)
+    spoil(visitor, "_csrf", value)
+    assert visitor.submit("/sign-out").status_code == 403
+    visitor.token = re.search(r'name="_csrf_token" value="(\w+)"', visitor.open("/review").text)[1]
+    assert visitor.submit("/sign-out").status_code == 200
+
+
+@pytest.mark.parametrize("expiry", [b"{", b"\xff", b"{}", b"[]", b'{"expires_at": "x"}', b'{"expires_at": 1e99}'])
+def test_a_damaged_session_is_no_session(leadgate, expiry):
+    visitor = Visitor(leadgate)
+    spoil(visitor, "_session", b64encode(b"additional_authenticated_data=" + expiry).decode())
+    assert visitor.open("/review").url.path == "/console/sign-in"
+
+
+@pytest.mark.parametrize("name", ["%00", "a" * 300, "console.css/a", "swagger-ui.css/a"])
+def test_a_name_that_no_file_can_have_is_not_found(leadgate, name):
+    for folder in ("/console/static", "/assets/swagger"):
+        assert leadgate.http.get(f"{folder}/{name}").status_code == 404
+
+
 def test_an_unknown_key_and_an_ingest_key_are_told_why_they_cannot_sign_in(leadgate):
     assert "This key is unknown or revoked" in words(Visitor(leadgate, "lg_unheard-of").greeting)
     assert "This key can only send leads" in words(Visitor(leadgate, new_key(leadgate, "ingest")).greeting)
@@ -150,8 +184,10 @@ def test_an_auditor_is_offered_no_change_and_what_they_read_is_recorded(leadgate
     for path in paths:
         page = auditor.open(path)
         assert ("Ines Falk" in words(page), 'method="post"' in page.text.partition("<main>")[2]) == (True, False)
+    auditor.open("/connections")
     assert leadgate.sql("SELECT what, subject_id::text FROM accesses WHERE who = 'ruth' ORDER BY id") == [
         ("GET /console/decisions", None),
         ("GET /console/decisions/{decision_id}", decision.id),
         ("GET /console/people/{person_id}", decision.person_id),
+        ("GET /console/connections", None),
     ]
