@@ -9,7 +9,22 @@ from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
 
-from sqlalchemy import JSON, Column, ColumnElement, Row, Table, Text, bindparam, cast, delete, func, select, tuple_
+from sqlalchemy import (
+    JSON,
+    Column,
+    ColumnElement,
+    DateTime,
+    Row,
+    Table,
+    Text,
+    bindparam,
+    case,
+    cast,
+    delete,
+    func,
+    select,
+    tuple_,
+)
 
 from app.store import tables
 from app.store.database import Database
@@ -20,6 +35,7 @@ SEALED = (tables.decisions, tables.erasures, tables.accesses, tables.policy_vers
 BATCH = 500
 SEALER_LOCK = 2
 
+_READABLE_TIMES = datetime(1000, 1, 1, tzinfo=UTC), datetime(9000, 1, 1, tzinfo=UTC)
 _WAITING = select(*unsealed.primary_key).order_by(*unsealed.primary_key).limit(bindparam("most"))
 # A watermark would miss the rows of a slow transaction, which can commit after later ones.
 _TAKE = delete(unsealed).where(tuple_(*unsealed.primary_key).in_(_WAITING)).returning(unsealed)
@@ -63,13 +79,34 @@ def key_of(table: Table) -> Column[Any]:
 
 
 def columns_of(table: Table) -> list[ColumnElement[Any]]:
-    """What `stored_digest` needs. JSON comes as text, so that no edit can make a row unreadable."""
-    return [cast(one, Text).label(one.name) if isinstance(one.type, JSON) else one for one in table.c]
+    """What `stored_digest` needs. No edit may make a row unreadable, or it could not be named."""
+    return [_readable(one).label(one.name) for one in table.c]
 
 
 def stored_digest(table: Table, row: Row[Any]) -> str:
     values = zip(table.c, row, strict=False)
-    return _digest({one.name: json.loads(value) if isinstance(one.type, JSON) else value for one, value in values})
+    return _digest({one.name: _parsed(value) if isinstance(one.type, JSON) else value for one, value in values})
+
+
+def _readable(column: Column[Any]) -> ColumnElement[Any]:
+    if isinstance(column.type, DateTime):  # PostgreSQL has years that Python has not.
+        return case((column.between(*_READABLE_TIMES), column))
+    return cast(column, Text) if isinstance(column.type, JSON) else column
+
+
+def _parsed(text: str | None) -> Any:
+    """JSON that Leadgate cannot have written stays text, and so has another digest."""
+    try:
+        return text and json.loads(text, object_pairs_hook=_without_repeats)
+    except (ValueError, RecursionError):
+        return text
+
+
+def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
+    """Python would keep the last of two equal keys, while the views show both."""
+    if len(found := dict(pairs)) < len(pairs):
+        raise ValueError("a key is repeated")
+    return found
 
 
 async def _seal_batch(transaction: Transaction) -> int:

@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, RowMapping, Select, Text, case, cast, exis
 
 from app.audit import chain
 from app.audit.decision import Decision, Details, Duplicate, Entry
-from app.errors import ErasedError, NotFoundError
+from app.errors import ConflictError, ErasedError, NotFoundError
 from app.store.database import Database
 from app.store.ids import in_period
 from app.store.pages import Page
@@ -129,7 +129,10 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
 def _logged(row: RowMapping) -> Logged:
     if row["body"] is None:
         return Logged(_erased(dict(row)), None)
-    details = msgspec.json.decode(row["body"], type=Details)
+    try:
+        details = msgspec.json.decode(row["body"], type=Details)
+    except msgspec.DecodeError:
+        raise ConflictError(f"The decision {row['id']} has damaged details. Run `leadgate audit verify`.") from None
     return Logged(_decision(dict(row), details), details)
 
 

@@ -19,8 +19,11 @@ from pipeline.normalising import mailbox
 MOST_LISTED = 1000
 _CHECKPOINT = re.compile(r"([1-9][0-9]{0,17}):([0-9a-f]{64})")
 _DETAILS = text("""
-    WITH erased AS (
-        SELECT DISTINCT ON (key) key, value AS digest FROM erasures, json_each_text(details)
+    WITH readable AS MATERIALIZED (  -- Any other has been edited, and would fail the query.
+        SELECT id, details FROM erasures
+        WHERE strpos(CAST(details AS text), chr(92)) = 0 AND json_typeof(details) = 'object'
+    ), erased AS (
+        SELECT DISTINCT ON (key) key, value AS digest FROM readable, json_each_text(details)
         ORDER BY key, value IS NOT NULL, id DESC
     ), due AS (
         SELECT id, CASE WHEN key IS NULL THEN details_digest ELSE digest END AS digest
@@ -86,7 +89,7 @@ def _parsed(checkpoint: str) -> Link:
 async def _seals(snapshot: Transaction) -> AsyncIterator[Finding]:
     """Each seal is checked against the one stored before it, so that one fault does not hide the next."""
     last = START
-    async for seal in snapshot.stream(select(seals).order_by(seals.c.position)):
+    async for seal in snapshot.stream(select(*chain.columns_of(seals)).order_by(seals.c.position)):
         due, last = last.then(seal.sealed_at, seal.table_name, seal.row_id, seal.digest), Link(seal.position, seal.hash)
         if last.position > due.position:
             gap = dict.fromkeys((due.position, last.position - 1))

@@ -66,6 +66,8 @@ def test_the_database_refuses_every_change_to_the_log(leadgate, table):
         ("UPDATE decisions SET action = 'assign' WHERE id", "decisions", "edited"),
         ("UPDATE decisions SET decided_at = decided_at + '1 microsecond' WHERE id", "decisions", "edited"),
         ("""UPDATE decisions SET probabilities = '{"a": 1e999}' WHERE id""", "decisions", "edited"),
+        ("UPDATE decisions SET decided_at = '20000-01-01' WHERE id", "decisions", "edited"),
+        ("UPDATE decisions SET probabilities = repeat('9', 5000)::json WHERE id", "decisions", "edited"),
         ("DELETE FROM decisions WHERE id", "decisions", "removed"),
         ("UPDATE decision_details SET body = replace(body::text, 'Mira', 'Mia')::json WHERE decision_id", "", "edited"),
         ("UPDATE decision_details SET mailbox = NULL WHERE decision_id", "", "edited"),
@@ -76,6 +78,32 @@ def test_a_superusers_change_to_a_decision_is_named(leadgate, mira, superuser, s
     superuser(f"{statement} = '{mira.id}'")
     found = findings(leadgate)
     assert (found[0], {row for _, row, _ in found}) == ((table or "decision_details", mira.id, change), {mira.id})
+
+
+def test_a_forged_probability_is_named_though_the_true_one_follows_it(leadgate, superuser):
+    gil = swede(leadgate, "Gil Oakes", "gil@oakum.example", message="We need 20 seats")
+    forged = """('{"owner": {"smb": 0.5}, ' || substr(probabilities::text, 2))::json"""
+    superuser(f"UPDATE decisions SET probabilities = {forged} WHERE id = '{gil.id}'")
+    assert findings(leadgate) == [("decisions", gil.id, "edited")]
+
+
+@pytest.mark.parametrize(
+    ("table", "edit"),
+    [
+        ("erasures", "details = '[]'"),
+        ("erasures", r"""details = '{"a": "\u0000"}'"""),
+        ("seals", "sealed_at = '20000-01-01'"),
+    ],
+)
+def test_an_edit_that_leaves_a_row_unreadable_is_named(leadgate, superuser, table, edit):
+    superuser(f"UPDATE {table} SET {edit}")
+    assert (table, "edited") in {(name, change) for name, _, change in findings(leadgate)}
+
+
+def test_damaged_details_send_their_reader_to_the_verification(leadgate, mira, superuser):
+    superuser(f"UPDATE decision_details SET body = '[]' WHERE decision_id = '{mira.id}'")
+    ended = leadgate.run("audit", "reproduce")
+    assert (ended.status, mira.id in ended.err, "audit verify" in ended.err) == (1, True, True)
 
 
 def test_an_inserted_decision_is_named(leadgate, mira, superuser):
