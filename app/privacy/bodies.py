@@ -1,8 +1,10 @@
 """The bodies of events that are pending, ignored or unreadable. No record points to them, so each has to be read."""
 
 import re
+import unicodedata
 from collections.abc import Iterator
 from typing import Any
+from urllib.parse import unquote
 from uuid import UUID
 
 from sqlalchemy import ColumnElement, delete, select, update
@@ -10,7 +12,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from app.privacy.subject import Subject
 from app.store.database import Database
 from app.store.tables import event_bodies, events
-from pipeline.normalising import mailbox, phone_line
+from pipeline.normalising import email_address, mailbox, phone_line
 from pipeline.normalising.text import words
 
 SHORTEST_NUMBER = 7
@@ -43,17 +45,25 @@ class _Signs:
         self._names = {name for name in names if len(name) > 1}
 
     def show_in(self, body: Any, source: str, state: str) -> bool:
-        """Numbers and names are shared, so they count only in a body that has no address to say whose it is."""
+        """Numbers and names are shared, so either counts alone only in a body with no address to say whose it is."""
         fields = list(_fields(body))
         if any(name.lower() in _ID_FIELDS and (source, value) in self._ids for name, value in fields):
             return True
         text = "; ".join(f"{name}; {value}" for name, value in fields)
-        if addresses := _ADDRESS.findall(text.lower()):
-            return any(mailbox(address.lstrip("'.")) in self._mailboxes for address in addresses)
+        mailboxes = _mailboxes_in(text)
+        if self._mailboxes & (mailboxes | _mailboxes_in(unquote(text))):  # In a link, the @ is written %40.
+            return True
         numbers = _WITHIN_NUMBERS.sub("", text)
         # A pending event is somebody's lead, and a namesake's must not be lost.
         said = set() if state == "pending" else {word for _, value in fields for word in words(value)}
-        return any(line in numbers for line in self._lines) or any(name <= said for name in self._names)
+        signs = any(line in numbers for line in self._lines), any(name <= said for name in self._names)
+        return all(signs) if mailboxes else any(signs)
+
+
+def _mailboxes_in(text: str) -> set[str]:
+    """A record holds a domain such as bücher.example in ASCII. Only those need the slow, full reading."""
+    found = (address.lstrip("'.") for address in _ADDRESS.findall(unicodedata.normalize("NFKC", text).lower()))
+    return {mailbox(address if address.isascii() else email_address(address) or address) for address in found}
 
 
 def _fields(body: Any, name: str = "") -> Iterator[tuple[str, str]]:

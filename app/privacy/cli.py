@@ -11,11 +11,13 @@ from app.policy.live import local_user
 from app.privacy import erasure, retention
 from app.privacy.bodies import events_about
 from app.privacy.disclosure import disclose
-from app.privacy.subject import Subject, subject_of
+from app.privacy.subject import Subject, others_at_their_addresses, subject_of
 from app.store.database import Database
 from app.wiring import Services
 from pipeline.lead import Contact
 from pipeline.normalising import email_address
+
+MOST_NAMED = 10
 
 # No variable stands for it: one that was left set would turn a preview into an erasure.
 _apply_option = click.option("--apply", is_flag=True, help="Do it, for good. Without this, it is a preview.")
@@ -33,6 +35,9 @@ async def erase(services: Services, person: str, apply: bool, as_json: bool) -> 
         await note_reading(services, subject.person_id)
         for one in subject.contacts:
             say(", ".join(filter(None, (one.name, one.email, one.phone, one.company))))
+        if subject.person_id:
+            for other in await others_at_their_addresses(services.database, subject.person_id, MOST_NAMED):
+                say(f"The person {other} has the same address or number, and would stay. See `leadgate people show`.")
         say("Nothing was erased. If all of this is the one person, add --apply. It cannot be undone.")
         return
     done = await erasure.erase(services.database, subject, local_user(), "request")

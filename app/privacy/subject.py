@@ -5,11 +5,11 @@ from typing import NamedTuple
 from uuid import UUID
 
 import msgspec
-from sqlalchemy import Select, select
+from sqlalchemy import Select, or_, select
 
 from app.people.merging import unerased_person_of
 from app.store.database import Database
-from app.store.tables import crm_records, decisions, events, records
+from app.store.tables import crm_records, decisions, events, match_keys, records
 from app.store.transaction import Transaction
 from pipeline.lead import Contact
 
@@ -30,6 +30,16 @@ async def subject_of(store: Database | Transaction, record_id: UUID) -> Subject:
     ids = [*(row[1:] for row in rows), *await store.run(noted)]
     contacts = list(dict.fromkeys(msgspec.convert(row.contact, Contact) for row in rows))
     return Subject(person_id, contacts, frozenset((source, one) for source, one in ids if one))
+
+
+async def others_at_their_addresses(database: Database, person_id: UUID, limit: int) -> Sequence[UUID]:
+    """People with the same mailbox or number. They may be the same human, whom one erasure would then not remove."""
+    own, alike = match_keys.alias(), match_keys.alias()
+    sharing = select(alike.c.record_id).join(own, own.c.key == alike.c.key)
+    is_an_address = or_(own.c.key.startswith("mailbox:"), own.c.key.startswith("phone:"))
+    sharing = sharing.where(own.c.record_id.in_(records_of(person_id)), is_an_address)
+    others = select(records.c.person_id).where(records.c.id.in_(sharing), records.c.person_id != person_id)
+    return (await database.run(others.distinct().order_by(records.c.person_id).limit(limit))).scalars().all()
 
 
 def records_of(person_id: UUID) -> Select[UUID]:

@@ -157,6 +157,7 @@ def test_someone_who_is_not_opted_out_comes_back_as_a_new_person_but_not_by_a_re
         return SimpleNamespace(**leadgate.http.post("/v1/leads", json=lead, headers={"Idempotency-Key": key}).json())
 
     first = send("gil-1")
+    leadgate.finish_jobs()  # So that the CRM's record is not created between the two.
     consent(leadgate, first, "opt_out"), consent(leadgate, first, "opt_in")
     erase(leadgate, first)
     retried, new = send("gil-1"), send("gil-2")
@@ -266,6 +267,27 @@ def test_the_command_shows_whom_it_would_erase_and_also_finds_someone_who_never_
         assert leadgate.run("people", "erase", address, "--apply").out.startswith("Erased.")
         assert leadgate.run("people", "erase", address, "--apply").err == f"Nothing is held on {address}.\n"
     assert traces(leadgate.dump(), ["oakum", *HER_TRACES]) == []
+
+
+def test_a_body_is_theirs_in_any_spelling_of_their_address_or_with_both_their_name_and_number(leadgate):
+    eva = leadgate.send(**EVA_AT_WORK | {"email": "eva@bücher.example"})
+    for note in (
+        "Write to Eva@Bücher.example",
+        "https://seller.example/thanks?who=eva%40b%C3%BCcher.example",
+        "Eva Lindqvist, 070-174 06 05, asks for sales@seller.example",
+        "Omar, 070-174 06 05, omar@torvald.example",
+    ):
+        post(leadgate, "site", {"note": f"{note} (cc: desk@seller.example)"})
+    leadgate.finish_jobs()
+    assert erase(leadgate, eva)["event_bodies_erased"] == 3
+    assert traces(leadgate.dump("event_bodies"), ["eva", "omar"]) == ["omar"]
+
+
+def test_the_preview_names_another_person_who_has_the_same_number(leadgate):
+    leadgate.send(**EVA_AT_WORK)
+    alike, gil = leadgate.send(name="Eva", phone=EVA["phone"]), swede(leadgate, "Gil Oakes", "gil@torvald.example")
+    preview = leadgate.run("people", "erase", EVA_AT_WORK["email"]).err
+    assert (alike.person_id in preview, gil.person_id in preview) == (True, False)
 
 
 def test_a_retention_period_erases_those_who_have_been_silent_and_keeps_their_opt_outs(leadgate):
