@@ -41,7 +41,7 @@ async def quality(services: Services, as_json: bool) -> None:
         total = ("in all", *_cells(found.precision, found.calibration_error))
         print_table(("week of", "checks", "precision", "95% interval", "calibration error"), (*weeks, total))
     else:
-        out.print("No decision has been spot-checked yet. The console offers some, under Review.")
+        out.print("No decision has been spot-checked yet. The console offers some, under Spot checks.")
     for warning in found.warnings:
         say(f"Warning: {warning}")
     if found.warnings:

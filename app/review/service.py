@@ -66,6 +66,8 @@ def _checked(review: Review, earlier: Entry, policy: Policy) -> Review:
         raise InvalidError('Overturning an opt-out needs a "note" that says why.')
     if (review.action == "assign") != bool(review.owner or review.team):
         raise InvalidError('"assign" needs an "owner" or a "team", and no other action takes one.')
+    if review.owner and review.team:
+        raise InvalidError('Give an "owner" or a "team", not both. An owner\'s team is taken from the policy.')
     if review.team and review.team not in policy.teams:
         raise InvalidError(f'"{review.team}" is no team. {suggestion(review.team, policy.teams)}')
     check_labels(review.labels, policy)

@@ -30,7 +30,10 @@ class ExampleLead(NamedTuple):
 
 def parse_examples(text: str, file: str) -> list[ExampleLead]:
     """Raises PolicyError, with file and line."""
-    return [_example(item) for item in load(text, file).keys(required=("tests",))["tests"].items()]
+    listed = load(text, file).keys(required=("tests",))["tests"]
+    if examples := [_example(item) for item in listed.items()]:
+        return examples
+    raise listed.error("there is no example lead, so any policy would pass. Add one.")
 
 
 def _example(item: Value) -> ExampleLead:

@@ -58,6 +58,7 @@ def test_an_example_that_a_draft_breaks_is_named_with_what_happened(shared_leadg
         (None, "There are no example leads. Write them in"),
         ("tests:\n  - {name: a, lead: {}, expect: {action: asign}}", '.tests.yaml:2: "asign" is no action. Did you'),
         ("tests:\n  - {name: a, lead: {}, expect: {}}", "nothing is expected"),
+        ("tests: []", "there is no example lead"),
     ],
 )
 def test_missing_or_faulty_examples_are_explained(shared_leadgate, draft, text, said):

@@ -131,6 +131,7 @@ def test_answers_that_do_not_fit_say_why_and_change_nothing(leadgate, held):
     for review, status, cause in [
         ({"action": "assign"}, 422, 'needs an "owner" or a "team"'),
         ({"action": "assign", "team": "smv"}, 422, "smb"),
+        ({"action": "assign", "team": "partner", "owner": ADA}, 422, "not both"),
         ({"action": "assign", "owner": "Ada"}, 422, "must be an e-mail address"),
         ({"action": "assign", "owner": "max@seller.example"}, 422, "has left"),
         ({"action": "overturn", "note": " "}, 422, 'needs a "note"'),
