@@ -41,8 +41,12 @@ def sql(url, query, *arguments):
         finally:
             await connection.close()
 
+    return _run(fetch())
+
+
+def _run(coroutine):
     with ThreadPoolExecutor(1) as thread:  # Playwright keeps a loop running in the test's own.
-        return thread.submit(asyncio.run, fetch()).result()
+        return thread.submit(asyncio.run, coroutine).result()
 
 
 def until_no_rows(url, query, seconds=60):
@@ -56,7 +60,7 @@ def until_no_rows(url, query, seconds=60):
         finally:
             await connection.close()
 
-    asyncio.run(asyncio.wait_for(look(), seconds))
+    _run(asyncio.wait_for(look(), seconds))
 
 
 def migrate(url):

@@ -9,7 +9,7 @@ from msgspec import Struct
 from sqlalchemy import ColumnElement, and_, or_, select, update
 from sqlalchemy.dialects.postgresql import insert
 
-from app.crms.record import CrmRecord
+from app.crms.record import CrmRecord, Marks
 from app.people.consent import addresses, hashed
 from app.people.merging import unerased_person_of
 from app.people.records import add_keys, record_key
@@ -91,16 +91,21 @@ async def note_seen(transaction: Transaction, note: Note, record: CrmRecord, *, 
         add_keys(transaction, note.record_id, list(filter(None, [record_key(note.crm, record.id)])))
 
 
-async def note_creating(database: Database, note: Note, contact: Contact, owner_id: str | None) -> None:
-    await _write(database, note, external_id=None, address=_address(database, contact), sent_owner_id=owner_id)
+async def note_creating(database: Database, note: Note, contact: Contact, marks: Marks) -> None:
+    await _write(database, note, external_id=None, address=_address(database, contact), **_sent(marks))
 
 
-async def note_writing(store: Store, note: Note, owner_id: str | None, opts_out: bool | None) -> None:
-    await _write(store, note, sent_owner_id=owner_id, **({"opted_out": True} if opts_out else {}))
+async def note_writing(store: Store, note: Note, changes: Marks) -> None:
+    await _write(store, note, **_sent(changes))
 
 
 async def note_written(store: Store, note: Note, decision_id: UUID) -> None:
     await _write(store, note, sent_owner_id=None, decision_id=max(decision_id, note.decision_id or decision_id))
+
+
+def _sent(marks: Marks) -> dict[str, Any]:
+    """Noted before the call, so that our own marks are never read back as the CRM's."""
+    return {"sent_owner_id": marks.owner_id} | ({"opted_out": True} if marks.opted_out else {})
 
 
 async def _write(store: Store, note: Note, **columns: Any) -> None:

@@ -72,7 +72,7 @@ class WriteBack:
     async def _create(self, person: History) -> Outcome:
         marks = await self._marks(person)
         note = await notes.own_note(self._database, self._crm.name, self._decision.lead_id)
-        await notes.note_creating(self._database, note, self._lead, marks.owner_id)
+        await notes.note_creating(self._database, note, self._lead, marks)
         external_id = await self._crm.create(person.id, self._lead, marks)
         return await self._confirm(note, external_id, marks, person)
 
@@ -101,7 +101,7 @@ class WriteBack:
                     return SUPERSEDED
             if (changes := marks.beyond(record.marks)) == Marks():
                 return await self._confirm(note, record.id, marks, person, record)
-            await notes.note_writing(database, note, changes.owner_id, changes.opted_out)
+            await notes.note_writing(database, note, changes)
             await self._crm.update(record, changes)
             return await self._confirm(note, record.id, marks, person)
 

@@ -1,7 +1,6 @@
 """The console under a real browser: its keys, its editor, and a lead that tries to be markup."""
 
 import shutil
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from playwright.sync_api import expect, sync_playwright
@@ -27,8 +26,7 @@ def chromium():
 @pytest.fixture
 def leadgate(shared_leadgate):
     yield shared_leadgate
-    with ThreadPoolExecutor(1) as pool:  # Playwright's event loop has this thread.
-        pool.submit(shared_leadgate.forget_leads).result()
+    shared_leadgate.forget_leads()
 
 
 @pytest.fixture

@@ -1,8 +1,11 @@
 """Leadgate and a CRM, each telling the other what has changed. Where the two CRMs differ, a test runs against both."""
 
+import asyncio
+
 import pytest
 from msgspec.structs import replace
 
+from app.crms.write_back import WriteBack
 from tests.app.cast import ADA, BO, CY, DANA, IVAR, JON, KAJA, latest, person, swede
 from tests.receivers import HubSpot, Salesforce
 from tests.running import at_once, eventually
@@ -276,6 +279,30 @@ def test_an_opt_out_is_written_to_the_crm_and_never_cleared_there(leadgate, crm)
         "yes",
         True,
     )
+
+
+@only_hubspot
+def test_our_own_mark_on_a_new_record_is_not_read_back_as_a_fresh_opt_out(leadgate, crm, monkeypatch):
+    sink = leadgate.services.connections.sinks["crm"]
+    create, marks_of = sink.create, WriteBack._marks
+
+    async def consent(kind, person_id):
+        await asyncio.to_thread(leadgate.post, f"/v1/people/{person_id}/consent", kind=kind, source="a call")
+
+    async def after_an_opt_out(self, known):
+        monkeypatch.setattr(WriteBack, "_marks", marks_of)
+        await consent("opt_out", known.id)
+        return replace(await marks_of(self, known), opted_out=True)
+
+    async def before_an_opt_in(person_id, *rest):
+        await consent("opt_in", person_id)
+        return await create(person_id, *rest)
+
+    monkeypatch.setattr(WriteBack, "_marks", after_an_opt_out)
+    monkeypatch.setattr(sink, "create", before_an_opt_in)
+    decision = swede(leadgate, "Noel Larch", "noel@larch.example")
+    leadgate.finish_jobs()
+    assert person(leadgate, decision)["consent"]["email"] == "granted"
 
 
 @only_salesforce
