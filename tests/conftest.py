@@ -15,6 +15,7 @@ import pytest
 from pgqueuer.core.buffers import JobStatusLogBuffer
 from structlog.processors import JSONRenderer
 
+from app.logs import configure_logs
 from app.model.live import LiveModel
 from app.store.embedded import embedded_postgres
 from models.local.bundle import Bundle
@@ -23,6 +24,12 @@ from models.local.model import LocalModel
 from tests.running import EXAMPLE_POLICY, Leadgate, eventually, migrate, sql
 
 _NUMBERS = itertools.count()
+
+
+@pytest.fixture(autouse=True)
+def logs():
+    """An earlier test may have left them on a stream that has since been closed."""
+    configure_logs()
 
 
 @pytest.fixture(scope="session")

@@ -161,4 +161,4 @@ def test_the_shipped_model_is_no_worse_on_the_test_leads_than_its_card_says(star
     examples = [read_example(json.loads(line), BUILT_IN, Sizes()) for line in lines]
     report = asyncio.run(evaluate(starter, examples, parse_policy(EXAMPLE_POLICY, "policy.yaml", str)))
     assert report.failed == 0
-    assert report.questions[0].accuracy.value >= 0.87
+    assert report.questions[0].accuracy.value >= 0.94
