@@ -36,16 +36,12 @@ class LivePolicy:
 
     async def start(self) -> None:
         """Raises PolicyError only when the file is bad and there is no good policy to stay on."""
-        if before := await versions.active_version(self._database):
-            self.active = await versions.load(self._database, before)
+        if version := await versions.active_version(self._database):
+            self.active = await versions.load(self._database, version)
             # A command that is run without --config finds no fault in what the service has accepted.
             self.deciders |= {self.active.decider, self.active.shadow or LOCAL} - {LOCAL}
-        await self._apply_file()
-        version = await versions.active_version(self._database)
-        if version is None:
+        if not await self._catch_up(version):
             raise PolicyError(self.refused or "The database holds no policy yet. Start `leadgate serve` first.")
-        if version != before:
-            self.active = await versions.load(self._database, version)
 
     async def pin(self, file: PolicyFile) -> None:
         """Uses a file in this process alone. Its version is stored for the log, and not activated."""
@@ -59,24 +55,28 @@ class LivePolicy:
             stamps = self.file.stamps()
             await asyncio.sleep(SETTLE)
             self._pending = stamps == self.file.stamps()
-        await self._apply_file()
-        version = await versions.active_version(self._database)
-        if version and version != self.active.version:
-            self.active = await versions.load(self._database, version)
+        before = self.active.version
+        if (version := await self._catch_up(before)) != before:
             log.info("policy.activated", version=version)
 
-    async def _apply_file(self) -> None:
-        if not (self.file and self._pending):
-            return
+    async def _catch_up(self, known: str | None) -> str | None:
+        """Returns the active version. `refused` changes last, so that no one reads "accepted" before it is live."""
+        refused = await self._apply(self.file) if self.file and self._pending else self.refused
+        version = await versions.active_version(self._database)
+        if version and version != known:
+            self.active = await versions.load(self._database, version)
+        self.refused, self._pending = refused, False
+        return version
+
+    async def _apply(self, file: PolicyFile) -> str | None:
+        """Returns why the file is refused, if it is."""
         try:
-            draft = await asyncio.to_thread(self.file.read, self.deciders)
+            draft = await asyncio.to_thread(file.read, self.deciders)
         except PolicyError as error:
-            self.refused = str(error)
-            log.error("policy.refused", problem=_QUOTED_ADDRESS.sub('"..."', self.refused))
-        else:
-            await versions.apply_if_changed(self._database, draft, self.file.path, local_user())
-            self.refused = None
-        self._pending = False
+            log.error("policy.refused", problem=_QUOTED_ADDRESS.sub('"..."', str(error)))
+            return str(error)
+        await versions.apply_if_changed(self._database, draft, file.path, local_user())
+        return None
 
 
 def local_user() -> str:

@@ -51,6 +51,19 @@ def test_a_bad_edit_is_refused_with_its_line_and_the_last_good_policy_outlives_a
     assert version(leadgate) != good
 
 
+def test_a_mended_file_is_called_accepted_only_once_it_is_live(leadgate, monkeypatch):
+    async def load_and_look(*arguments):
+        policy = await load(*arguments)
+        while_loading.append(leadgate.services.policies.refused)
+        return policy
+
+    refusal = save_bad(leadgate, EXAMPLE_POLICY.replace("above: 0.98", "above: 98"))
+    load, while_loading = versions.load, []
+    monkeypatch.setattr(versions, "load", load_and_look)
+    leadgate.edit_policy("above: 98", "above: 0.99")
+    assert while_loading == [refusal]
+
+
 def test_a_key_given_twice_is_refused_with_both_lines(leadgate):
     twice = EXAMPLE_POLICY.replace("  embargoed:", "  blocked_domains: [alder.example]\n  embargoed:")
     assert "lines 5 and 8" in save_bad(leadgate, twice)
