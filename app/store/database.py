@@ -1,26 +1,28 @@
 """The connection to PostgreSQL."""
 
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import aclosing, asynccontextmanager
 from functools import partial
-from importlib.resources import files
 from typing import Any
 
 import asyncpg
 import msgspec
-from sqlalchemy import Connection, Executable, select, text
+from sqlalchemy import Executable, select, text
 from sqlalchemy.exc import DBAPIError, InterfaceError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from app.errors import UnavailableError
 from app.store import tables
+from app.store.migrating import migrate
 from app.store.transaction import Result, Transaction
 
 POOL_SIZE = 10
 MIGRATION_LOCK = 1
+APPLICATION_NAME = "leadgate"
 # Plans are cached, and one that scans a table while it is small would go on scanning it when it has grown.
 _PLANNER = {"jit": "off", "enable_seqscan": "off"}
+_SESSION = _PLANNER | {"application_name": APPLICATION_NAME}
 # Classes of SQLSTATE: connection, transaction rolled back, out of resources, and shut down.
 _PASSING_STATES = ("08", "40", "53", "57")
 
@@ -75,11 +77,34 @@ class _Rehearsal(Database):
 
 @asynccontextmanager
 async def open_database(url: str) -> AsyncIterator[Database]:
-    """Connects and migrates. asyncpg reads the URL, so it takes what psql takes, `sslmode` included."""
-    url = url.replace("postgresql+asyncpg:", "postgresql:", 1)
-    engine = create_async_engine(
+    """Connects and migrates."""
+    engine = _engine(url)
+    try:
+        yield Database(_plain(url), engine, await _prepare(engine))
+    finally:
+        await engine.dispose()
+
+
+@asynccontextmanager
+async def lone_connection(url: str) -> AsyncIterator[AsyncConnection]:
+    """To a database as it is, be it empty or of another version."""
+    engine = _engine(url)
+    try:
+        async with aclosing(await _connect(engine)) as connection:
+            yield connection
+    finally:
+        await engine.dispose()
+
+
+def _plain(url: str) -> str:
+    """asyncpg reads the URL, so it takes what psql takes, `sslmode` included."""
+    return url.replace("postgresql+asyncpg:", "postgresql:", 1)
+
+
+def _engine(url: str) -> AsyncEngine:
+    return create_async_engine(
         "postgresql+asyncpg://",
-        async_creator=partial(asyncpg.connect, url, timeout=5, server_settings=_PLANNER),
+        async_creator=partial(asyncpg.connect, _plain(url), timeout=5, server_settings=_SESSION),
         pool_size=POOL_SIZE,
         max_overflow=0,
         pool_timeout=10,
@@ -87,10 +112,6 @@ async def open_database(url: str) -> AsyncIterator[Database]:
         json_serializer=lambda value: msgspec.json.encode(value).decode(),
         json_deserializer=msgspec.json.decode,
     )
-    try:
-        yield Database(url, engine, await _prepare(engine))
-    finally:
-        await engine.dispose()
 
 
 def is_passing(error: BaseException) -> bool:
@@ -103,16 +124,20 @@ def is_passing(error: BaseException) -> bool:
     return str(getattr(cause, "sqlstate", "")).startswith(_PASSING_STATES)
 
 
-async def _prepare(engine: AsyncEngine) -> bytes:
+async def _connect(engine: AsyncEngine) -> AsyncConnection:
     try:
-        connection = await engine.connect()
+        return await engine.connect()
     except (OSError, ValueError, DBAPIError, asyncpg.PostgresError) as error:
         cause = str(getattr(error, "orig", error)) or "no answer"
         raise UnavailableError(f"Cannot connect to PostgreSQL: {cause}. Check LEADGATE_DATABASE_URL.") from None
+
+
+async def _prepare(engine: AsyncEngine) -> bytes:
+    connection = await _connect(engine)
     try:
         # Of replicas that start together, one migrates and the others then find nothing to do.
         await connection.execute(text(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))
-        await connection.run_sync(_migrate)
+        await migrate(connection)
         hash_key: bytes = (
             await connection.execute(select(tables.secrets.c.value).filter_by(name="hash_key"))
         ).scalar_one()
@@ -120,15 +145,3 @@ async def _prepare(engine: AsyncEngine) -> bytes:
     finally:
         await connection.close()
     return hash_key
-
-
-def _migrate(connection: Connection) -> None:
-    from alembic import command, util
-    from alembic.config import Config
-
-    config = Config(attributes={"connection": connection})
-    config.set_main_option("script_location", str(files("migrations")).replace("%", "%%"))
-    try:
-        command.upgrade(config, "head")
-    except util.CommandError as error:
-        raise UnavailableError(f"A later Leadgate has migrated this database. Upgrade this one. ({error})") from None
