@@ -13,6 +13,7 @@ from pathlib import Path
 from typing import Any, NamedTuple
 
 import click
+import httpx
 
 KEY = "benchmark"
 HEADERS = {"Authorization": f"Bearer {KEY}", "Content-Type": "application/json"}
@@ -47,6 +48,11 @@ class Served(NamedTuple):
     @property
     def url(self) -> str:
         return f"http://127.0.0.1:{self.port}"
+
+    def client(self) -> httpx.Client:
+        """For when the answers matter, and a millisecond does not."""
+        key = {"Authorization": HEADERS["Authorization"]}
+        return httpx.Client(base_url=self.url, headers=key, timeout=600, trust_env=False)
 
 
 @contextmanager
