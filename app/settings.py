@@ -11,6 +11,8 @@ CHECKOUT = _ROOT if (_ROOT / "dev").is_file() and (_ROOT / "pyproject.toml").is_
 
 DEFAULT_DATA_DIR = CHECKOUT / ".leadgate" if CHECKOUT else user_data_path("leadgate")
 RATE_LIMIT = 60_000
+CAPACITY = 128
+DEADLINE = 30.0
 
 
 class Settings(NamedTuple):
@@ -20,5 +22,7 @@ class Settings(NamedTuple):
     config: Path | None = None
     redis_url: str | None = None
     rate_limit: int = RATE_LIMIT
+    capacity: int = CAPACITY
+    deadline: float = DEADLINE
     jobs: bool = True
     retention_days: int | None = None

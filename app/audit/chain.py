@@ -8,6 +8,7 @@ import json
 from collections.abc import Mapping, Sequence
 from datetime import UTC, datetime
 from typing import Any, NamedTuple
+from uuid import UUID
 
 from sqlalchemy import (
     JSON,
@@ -26,6 +27,7 @@ from sqlalchemy import (
     tuple_,
 )
 
+from app.monitoring.metrics import count_decisions
 from app.store import tables
 from app.store.database import Database
 from app.store.tables import seals, unsealed
@@ -66,7 +68,9 @@ async def seal(database: Database) -> None:
     more = bool((await database.run(_WAITING, most=1)).first())
     while more:
         async with database.transaction() as transaction:
-            more = await _seal_batch(transaction) == BATCH
+            sealed = await _seal_batch(transaction)
+        await count_decisions(database, [UUID(row.row_id) for row in sealed if row.table_name == "decisions"])
+        more = len(sealed) == BATCH
 
 
 async def head(transaction: Transaction) -> Link:
@@ -109,7 +113,7 @@ def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     return found
 
 
-async def _seal_batch(transaction: Transaction) -> int:
+async def _seal_batch(transaction: Transaction) -> Sequence[Row[Any]]:
     await transaction.run(select(func.pg_advisory_xact_lock(SEALER_LOCK)))
     waiting = sorted(await transaction.run(_TAKE, most=BATCH))
     late = await _late_digests(transaction, [row for row in waiting if row.digest is None])
@@ -118,7 +122,7 @@ async def _seal_batch(transaction: Transaction) -> int:
         row = {"table_name": table_name, "row_id": row_id, "digest": digest or late.get((table_name, row_id), "")}
         link = link.then(now, **row)
         transaction.add(seals, **link._asdict(), sealed_at=now, **row)
-    return len(waiting)
+    return waiting
 
 
 async def _late_digests(transaction: Transaction, waiting: Sequence[Row[Any]]) -> dict[tuple[str, str], str]:

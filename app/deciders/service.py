@@ -12,6 +12,7 @@ from sqlalchemy.dialects.postgresql import insert
 from app.deciders import calls
 from app.deciders.calls import LoggedCall, Purpose
 from app.model.live import LiveModel
+from app.monitoring.metrics import stage
 from app.store.database import Database
 from app.store.tables import calibrations
 from models.remote import Call, CallError, RemoteDecider, tempered, with_borders
@@ -57,7 +58,7 @@ class Deciders:
             return answers, calls.answered(purpose, name, call)
         if name not in self.remote:
             raise CallError("it is not in this process's --config file.")
-        with calls.only_call_errors():
+        with calls.only_call_errors(), stage("decider"):
             reply = await self.remote[name].ask(lead, with_borders(policy.questions, policy.sizes), fresh=fresh)
         answers = tempered(reply.answers, self._temperatures.get((name, reply.answers.model_version), {}))
         return replace(answers, decider=name, warnings=reply.warnings), calls.answered(purpose, name, reply.call)

@@ -17,7 +17,7 @@ from app.model import versions
 from app.policy.cli import say_untrained
 from app.policy.files import default_policy
 from app.policy.live import LivePolicy
-from app.settings import RATE_LIMIT, Settings
+from app.settings import CAPACITY, DEADLINE, RATE_LIMIT, Settings
 from app.store.database import Database, open_database
 from app.wiring import started_policies
 from models.local.cache import ModelUnavailableError
@@ -32,7 +32,9 @@ _LEAD = '{"name": "Mira Holt", "email": "mira@alder.example", "message": "We nee
 @option("--port", default=8000, type=click.IntRange(0, 65535), help="0 takes any free port.")
 @option("--workers", default=1, type=click.IntRange(min=1), help="Processes, each with its own copy of the model.")
 @option("--jobs/--no-jobs", default=True, help="Run jobs too, or leave them to `leadgate worker`.")
-@option("--rate-limit", default=RATE_LIMIT, type=click.IntRange(min=1), help="Requests a minute for each key.")
+@option("--rate-limit", default=RATE_LIMIT, type=click.IntRange(min=1), help="Requests a minute for a key or source.")
+@option("--capacity", default=CAPACITY, type=click.IntRange(min=1), help="Leads that a process takes at once.")
+@option("--deadline", default=DEADLINE, type=click.FloatRange(1, 3600), help="Seconds until a request gets a 503.")
 @option("--admin-key", help="The first key. Without it, the first start makes one and shows it once.")
 @store_options
 def serve(host: str, port: int, workers: int, admin_key: str | None, **options: Any) -> None:

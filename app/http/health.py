@@ -1,9 +1,8 @@
-"""Probes for a supervisor or a load balancer, and metrics for Prometheus. None needs a key."""
+"""Probes for a supervisor or a load balancer. None needs a key."""
 
 import asyncio
 
 from litestar import Router, get, head
-from litestar.plugins.prometheus import PrometheusController
 from sqlalchemy import text
 
 from app.errors import UnavailableError
@@ -33,8 +32,4 @@ async def readyz(services: Wired) -> dict[str, str]:
     }
 
 
-class Metrics(PrometheusController):
-    include_in_schema = False
-
-
-routes = Router("/", route_handlers=[healthz, healthz_head, readyz, Metrics], tags=["health"], security=[{}])
+routes = Router("/", route_handlers=[healthz, healthz_head, readyz], tags=["health"], security=[{}])

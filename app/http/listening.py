@@ -1,18 +1,12 @@
-"""The port, and the processes that answer on it."""
+"""The port, and what answers on it."""
 
-import os
-import signal
 import socket
 from collections.abc import Iterator
 from contextlib import contextmanager
 from functools import partial
-from tempfile import TemporaryDirectory
 
 from app.errors import UnavailableError
 from app.settings import Settings
-
-DRAIN = 20
-"""Seconds that requests under way get to finish when the service is stopped."""
 
 
 class Listener:
@@ -51,32 +45,14 @@ class Listener:
 
 def answer_requests(listener: Listener, settings: Settings, workers: int) -> None:
     """Returns when the service is stopped. The imports are here so that other commands start without them."""
-    import uvicorn
-    from uvicorn.config import STARTUP_FAILURE
-    from uvicorn.supervisors import Multiprocess
-
     from app.http.application import create_app
+    from app.http.processes import run
 
-    config = uvicorn.Config(
-        partial(create_app, settings),
-        factory=True,
-        workers=workers,
-        lifespan="on",
-        log_config=None,
-        access_log=False,
-        server_header=False,
-        timeout_graceful_shutdown=DRAIN,
-        timeout_worker_healthcheck=60,
-    )
-    if workers == 1:
-        uvicorn.Server(config).run([listener.socket])
-        return
+    run(partial(create_app, settings), listener.socket, workers)
 
-    on_hangup = signal.getsignal(signal.SIGHUP)
-    supervisor = Multiprocess(config, sockets=[listener.socket])
-    signal.signal(signal.SIGHUP, on_hangup)  # uvicorn would restart its workers, and outlive a closed terminal.
-    with TemporaryDirectory(prefix="leadgate-") as metrics:
-        os.environ["PROMETHEUS_MULTIPROC_DIR"] = metrics  # The processes add up their metrics there.
-        supervisor.run()
-    if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
-        raise UnavailableError("A worker could not start. The log above says why.")
+
+def answer_probes(listener: Listener, settings: Settings) -> None:
+    from app.http.application import create_probes
+    from app.http.processes import run
+
+    run(partial(create_probes, settings), listener.socket, workers=1)

@@ -1,16 +1,17 @@
-"""Gives each request an id, and logs a line for it."""
+"""Gives each request an id, logs a line for it, and counts it."""
 
 import re
+import secrets
 import time
-from uuid import uuid4
 
 import structlog
-from litestar.datastructures import Headers, MutableScopeHeaders
 from litestar.enums import ScopeType
 from litestar.types import ASGIApp, Message, Receive, Scope, Send
 
-_PLAIN_ID = re.compile(r"[A-Za-z0-9_-]{1,64}")
-_PROBES = ("/healthz", "/readyz", "/metrics")
+from app.http.admission import PROBES
+from app.monitoring.metrics import count_answer
+
+_PLAIN_ID = re.compile(rb"[A-Za-z0-9_-]{1,64}")
 
 log = structlog.get_logger()
 
@@ -24,21 +25,29 @@ class RequestLog:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != ScopeType.HTTP:
             return await self.app(scope, receive, send)
-        given = Headers(scope["headers"]).get("x-request-id", "")
-        request_id = given if _PLAIN_ID.fullmatch(given) else uuid4().hex
-        started, status = time.perf_counter(), None
+        request_id, started, status = _id_of(scope), time.perf_counter(), 500
 
         async def send_with_id(message: Message) -> None:
             nonlocal status
             if message["type"] == "http.response.start":
                 status = message["status"]
-                MutableScopeHeaders.from_message(message)["x-request-id"] = request_id
+                message["headers"] = [*message["headers"], (b"x-request-id", request_id.encode())]
             await send(message)
 
-        with structlog.contextvars.bound_contextvars(request_id=request_id):
-            await self.app(scope, receive, send_with_id)
+        structlog.contextvars.bind_contextvars(request_id=request_id)  # It ends with the request's own task.
+        try:
+            return await self.app(scope, receive, send_with_id)
+        finally:
             # The route's pattern, since a path or a query can hold an address.
-            if (route := scope.get("path_template")) not in _PROBES:
-                took = round((time.perf_counter() - started) * 1000, 1)
-                log.info("request", method=scope.get("method"), route=route, status=status, ms=took)
-        return None
+            method, route, took = str(scope.get("method")), scope.get("path_template"), time.perf_counter() - started
+            if route:
+                count_answer(method, route, status, took)
+            if route not in PROBES:
+                log.info("request", method=method, route=route, status=status, ms=round(took * 1000, 1))
+
+
+def _id_of(scope: Scope) -> str:
+    for name, value in scope["headers"]:
+        if name == b"x-request-id" and _PLAIN_ID.fullmatch(value):
+            return value.decode()
+    return secrets.token_hex(16)

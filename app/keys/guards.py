@@ -9,6 +9,7 @@ from litestar.types import Guard
 
 from app.keys.limits import RateLimit
 from app.keys.service import Caller, Role
+from app.monitoring.metrics import count_refusal
 from app.wiring import Services
 
 KeyedRequest = Request[Caller, Any, Any]
@@ -36,6 +37,7 @@ def allow(*roles: Role) -> list[Guard]:
 
 async def count_request(limit: RateLimit, kind: Literal["key", "source"], name: str) -> None:
     if wait := await limit.wait_for(f"{kind}:{name}"):
+        count_refusal("rate_limit")
         detail = f"This {kind} may make {limit.per_minute} requests a minute."
         raise TooManyRequestsException(detail, headers={"Retry-After": str(wait)})
 

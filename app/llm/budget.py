@@ -8,6 +8,7 @@ from sqlalchemy import update
 from sqlalchemy.dialects.postgresql import insert
 
 from app.deciders.calls import only_call_errors
+from app.monitoring.metrics import stage
 from app.store.database import Database
 from app.store.tables import llm_days
 from models.remote import Call, CallError, Llm
@@ -27,7 +28,7 @@ async def within_budget(database: Database, llm: Llm | None) -> AsyncIterator[Ll
         spent = f"the daily budget of {llm.settings.daily_calls} LLM calls is spent."
         raise CallError(spent, Call(host=llm.settings.host, model=llm.settings.model))
     try:
-        with only_call_errors():
+        with only_call_errors(), stage("llm"):
             yield llm
     except CallError as error:
         if not error.has_left:

@@ -7,17 +7,18 @@ from collections.abc import Callable
 import structlog
 
 from app.model import versions
+from app.monitoring.metrics import stage
 from app.store.database import Database
 from models.local.bundle import Bundle
 from models.local.engines import best_engine
-from models.local.model import LocalModel
+from models.local.model import CORES, LONG_MESSAGE, LocalModel
 from models.matching import Matcher
 from pipeline.answers import FAILED, Answers
 from pipeline.lead import Lead
 from pipeline.questions import Questions
 
 PATIENCE = 20
-"""Seconds that a lead waits for the model before it goes to review."""
+"""Seconds that the model may take over a lead before that goes to review. The wait for a turn does not count."""
 RETRY_AFTER = 15
 """Seconds between tries to load a model that would not load."""
 
@@ -35,13 +36,17 @@ class LiveModel:
         """Why the active version is not the one that answers."""
         self._loaded: str | None = None
         self._retry_at = 0.0
+        # Enough to keep its threads busy. The other leads wait here, so a long queue is never taken for a failure.
+        self._short_turns, self._long_turns = asyncio.Semaphore(4 * CORES), asyncio.Semaphore(max(1, CORES // 2))
 
     async def answer(self, lead: Lead, questions: Questions) -> Answers:
         if self.model is None:
             return FAILED
+        turn = self._long_turns if len(lead.message or "") > LONG_MESSAGE else self._short_turns
         try:
-            async with asyncio.timeout(PATIENCE):
-                return await self.model.answer(lead, questions)
+            with stage("model"):
+                async with turn, asyncio.timeout(PATIENCE):
+                    return await self.model.answer(lead, questions)
         except Exception:
             log.exception("model.failed")
             return FAILED

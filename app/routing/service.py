@@ -11,6 +11,7 @@ from sqlalchemy.exc import IntegrityError
 from app.audit.decision import Decision
 from app.deciders.calls import LoggedCall
 from app.deciders.service import Deciders
+from app.monitoring.metrics import stage
 from app.policy.live import LivePolicy
 from app.routing.desk import NewLead
 from app.routing.events import Event, earlier_answer
@@ -59,16 +60,19 @@ class Router:
     async def read(self, event: Event) -> Reading:
         """Apart from `settle`, so that no lock is held while the model runs, and a file can be read ahead."""
         policy = self.policies.active
-        lead = normalise(event.fields)
-        answers, call = (SKIPPED, None) if policy.screens_out(lead) else await self.deciders.consult(lead, policy)
+        with stage("rules"):
+            lead = normalise(event.fields)
+            is_settled = policy.screens_out(lead)
+        answers, call = (SKIPPED, None) if is_settled else await self.deciders.consult(lead, policy)
         return Reading(event, policy, lead, answers, call)
 
     # Trying again is safe even after a commit whose outcome is unknown, since an event is stored only once.
     @stamina.retry(on=is_passing, attempts=3, wait_initial=0.02, wait_jitter=0.05, timeout=2)
     async def settle(self, reading: Reading) -> Decision:
         try:
-            async with self.database.transaction() as transaction:
-                return await self.decide_in(transaction, reading)
+            with stage("store"):
+                async with self.database.transaction() as transaction:
+                    return await self.decide_in(transaction, reading)
         except IntegrityError:
             if answered := await earlier_answer(self.database, reading.event):
                 return answered

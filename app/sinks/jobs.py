@@ -15,6 +15,7 @@ from app.crms.client import Crm
 from app.crms.write_back import WriteBack
 from app.errors import ErasedError
 from app.jobs.worker import back_off
+from app.monitoring.metrics import stage
 from app.people.merging import person_of
 from app.routing.service import Router
 from app.sinks import deliveries
@@ -23,11 +24,11 @@ from app.sinks.messages import send_in_order
 from app.store import tables
 from app.store.database import Database, is_passing
 from app.store.ids import new_id
-from app.store.leases import TERM, BusyError, leased
+from app.store.leases import BusyError, leased
 
 GIVE_UP_AFTER = timedelta(days=3)
 """Long enough for an outage that begins on a Friday evening."""
-LONGEST_ATTEMPT = TERM.total_seconds() * 2 / 3
+LONGEST_ATTEMPT = 60
 LONGEST_LOOK = timedelta(seconds=15)
 
 logger = structlog.get_logger()
@@ -57,7 +58,8 @@ async def _attempt(router: Router, connections: Connections, delivery: Delivery)
     """Returns the wait for the next attempt, if there is to be one."""
     started, wait, status = datetime.now(UTC), None, None
     try:
-        outcome = await _send(router, connections, delivery)
+        with stage("delivery"):
+            outcome = await _send(router, connections, delivery)
     except RemoteError as error:
         status, outcome = error.status, Outcome("dead", str(error))
         if not error.is_final and started < delivery.queued_at + GIVE_UP_AFTER:

@@ -12,6 +12,7 @@ from app.connections.faults import NotNowError, RemoteError
 from app.connections.service import Connections, Inlet
 from app.errors import ErasedError
 from app.jobs.worker import LONGEST_WAIT
+from app.monitoring.metrics import stage
 from app.privacy.crm_requests import erase_as_asked
 from app.routing.events import Event
 from app.routing.service import Router
@@ -68,9 +69,10 @@ async def _take(router: Router, inlet: Inlet, stored: WholeEvent) -> None:
         await take_record(router, inlet.crm, event, record, is_lead=inlet.source.is_lead(stored.body, record))
         return
     reading = await router.read(event)
-    async with router.database.transaction() as transaction:
-        await events.settle(transaction, event.id, "decided")
-        await router.decide_in(transaction, reading)
+    with stage("store"):
+        async with router.database.transaction() as transaction:
+            await events.settle(transaction, event.id, "decided")
+            await router.decide_in(transaction, reading)
 
 
 async def _try_later(router: Router, stored: WholeEvent, error: RemoteError) -> None:

@@ -1,0 +1,108 @@
+"""Gauges that are read from PostgreSQL, and so are the same at every replica.
+
+No query reads the whole log: each costs as much as there is waiting, or as today has brought.
+"""
+
+from collections.abc import Collection, Iterable, Mapping
+from datetime import UTC, datetime
+from typing import Any
+
+from prometheus_client.core import GaugeMetricFamily
+from sqlalchemy import text
+
+from app.connections.service import Connections
+from app.store.database import Database
+from app.store.ids import first_id_at
+
+_JOB_STATES = ("due", "running", "later", "failed")
+_JOBS = text("""
+    SELECT entrypoint AS job, count(*), CAST(extract(epoch FROM now() - min(execute_after)) AS float8) AS age,
+        CASE WHEN status = 'picked' THEN 'running' WHEN status <> 'queued' THEN 'failed'
+            WHEN execute_after > now() THEN 'later' ELSE 'due' END AS state
+    FROM pgqueuer GROUP BY job, state
+""")
+_AGE_OF = "coalesce((SELECT CAST(extract(epoch FROM now() - decided_at) AS float8) FROM decisions WHERE id = ({})), 0)"
+_FIRST_HELD = "SELECT decision_id FROM leads WHERE held ORDER BY decision_id LIMIT 1"
+_FIRST_UNSEALED = "SELECT CAST(min(row_id) AS uuid) FROM unsealed WHERE table_name = 'decisions'"
+_WAITING = text(f"""
+    SELECT (SELECT count(*) FROM leads WHERE held) AS held, {_AGE_OF.format(_FIRST_HELD)} AS held_age,
+        (SELECT count(*) FROM unsealed) AS unsealed, {_AGE_OF.format(_FIRST_UNSEALED)} AS unsealed_age,
+        coalesce((SELECT calls FROM llm_days WHERE day = :today), 0) AS llm_calls
+""")
+_PURPOSES = ("decider", "shadow", "escalation", "brief")
+_SPEND = text("SELECT purpose, sum(cost) FROM calls WHERE id >= :first GROUP BY purpose")
+# The second condition is that of the index events_by_source.
+_LAST_EVENTS = text("""
+    SELECT name, (
+        SELECT CAST(extract(epoch FROM received_at) AS float8) FROM events
+        WHERE source = name AND source <> 'api' ORDER BY source DESC, id DESC LIMIT 1
+    ) FROM unnest(CAST(:sources AS text[])) AS name
+""")
+_EVENT_STATES = ("pending", "unreadable")
+_EVENTS = text("SELECT source, state, count(*) FROM events WHERE state IN ('pending', 'unreadable') GROUP BY 1, 2")
+_DELIVERY_STATES = ("pending", "mismatch", "dead")
+_DELIVERIES = text(
+    "SELECT sink, state, count(*) FROM deliveries WHERE state IN ('pending', 'mismatch', 'dead') GROUP BY 1, 2"
+)
+
+
+async def read_gauges(database: Database, connections: Connections, jobs: Collection[str]) -> list[GaugeMetricFamily]:
+    return [
+        *await _of_jobs(database, jobs),
+        *await _of_the_log(database),
+        *await _of_connections(database, connections),
+    ]
+
+
+def gauge(name: str, meaning: str, value: float) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"leadgate_{name}", meaning, value)
+
+
+async def _of_jobs(database: Database, jobs: Collection[str]) -> list[GaugeMetricFamily]:
+    rows = (await database.run(_JOBS)).all()
+    counts = _from_zero(jobs, _JOB_STATES, ((job, state, count) for job, count, _, state in rows))
+    ages = {(job,): 0 for job in jobs} | {(job,): age for job, _, age, state in rows if state == "due"}
+    # Prometheus keeps the label `job` for itself.
+    return [
+        _labelled("jobs", "Jobs in the queue.", ("kind", "state"), counts),
+        _labelled("job_age_seconds", "How long the oldest due job has waited for a worker.", ("kind",), ages),
+    ]
+
+
+async def _of_the_log(database: Database) -> list[GaugeMetricFamily]:
+    midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    held, held_age, unsealed, unsealed_age, llm_calls = (await database.run(_WAITING, today=midnight.date())).one()
+    spend = {(purpose,): 0 for purpose in _PURPOSES}
+    spend |= {(purpose,): cost for purpose, cost in await database.run(_SPEND, first=first_id_at(midnight))}
+    return [
+        gauge("review_queue", "Leads that wait for a reviewer.", held),
+        gauge("review_age_seconds", "How long the oldest of them has waited.", held_age),
+        gauge("unsealed_rows", "Rows of the log that are not in the hash chain yet.", unsealed),
+        gauge("unsealed_age_seconds", "The age of the oldest decision among them.", unsealed_age),
+        gauge("llm_calls_today", "LLM calls since midnight, UTC.", llm_calls),
+        _labelled("spend_today_dollars", "The cost of remote models since midnight, UTC.", ("purpose",), spend),
+    ]
+
+
+async def _of_connections(database: Database, connections: Connections) -> list[GaugeMetricFamily]:
+    sources, sinks = list(connections.sources), list(connections.sinks)
+    heard = {(source,): at or 0 for source, at in await database.run(_LAST_EVENTS, sources=sources)}
+    events = _from_zero(sources, _EVENT_STATES, await database.run(_EVENTS))
+    deliveries = _from_zero(sinks, _DELIVERY_STATES, await database.run(_DELIVERIES))
+    return [
+        _labelled("source_last_event_timestamp_seconds", "When a source last sent an event.", ("source",), heard),
+        _labelled("events", "Events without an outcome.", ("source", "state"), events),
+        _labelled("deliveries", "Deliveries that have not gone through.", ("sink", "state"), deliveries),
+    ]
+
+
+def _from_zero(names: Iterable[str], states: Collection[str], counted: Iterable[Any]) -> dict[tuple[str, str], int]:
+    zeros = {(name, state): 0 for name in names for state in states}
+    return zeros | {(name, state): count for name, state, count in counted}
+
+
+def _labelled(name: str, meaning: str, labels: tuple[str, ...], values: Mapping[Any, float]) -> GaugeMetricFamily:
+    family = GaugeMetricFamily(f"leadgate_{name}", meaning, labels=labels)
+    for label_values, value in values.items():
+        family.add_metric(label_values, value)
+    return family
