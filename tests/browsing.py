@@ -3,9 +3,7 @@
 import re
 from html import unescape
 
-import httpx
-
-from tests.running import ADMIN_KEY
+from tests.running import ADMIN_KEY, client
 
 CHROMIUM_FLAGS = [
     *("--disable-gpu", "--disable-quic", "--no-first-run"),
@@ -17,7 +15,7 @@ class Visitor:
     """Without Chromium, for all that needs no script and no layout."""
 
     def __init__(self, leadgate, key=ADMIN_KEY):
-        self.http = httpx.Client(base_url=f"{leadgate.url}/console", timeout=60, trust_env=False, verify=False)
+        self.http = client(f"{leadgate.url}/console")
         self.token = re.search(r'name="_csrf_token" value="(\w+)"', self.http.get("/sign-in").text)[1]
         self.greeting = self.submit("/sign-in", key=key) if key else None
 

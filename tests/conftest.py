@@ -5,12 +5,14 @@ import json
 import shutil
 import subprocess
 import tempfile
+import time
 from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import hypothesis
 import pytest
 from pgqueuer.core.buffers import JobStatusLogBuffer
 from structlog.processors import JSONRenderer
@@ -24,6 +26,16 @@ from models.local.model import LocalModel
 from tests.running import EXAMPLE_POLICY, Leadgate, eventually, migrate, sql
 
 _NUMBERS = itertools.count()
+
+# The same examples in every run, and no failure for being slow on a busy machine.
+hypothesis.settings.register_profile(
+    "repeatable",
+    derandomize=True,
+    database=None,
+    deadline=None,
+    suppress_health_check=[hypothesis.HealthCheck.too_slow],
+)
+hypothesis.settings.load_profile("repeatable")
 
 
 @pytest.fixture(autouse=True)
@@ -94,6 +106,13 @@ def redis():
             eventually(socket.exists)
             yield SimpleNamespace(url=f"unix://{socket}", process=process)
             process.kill()
+
+
+@pytest.fixture
+def one_day():
+    """For a test of what is counted by the day, which must not run across midnight in UTC."""
+    if (left := -time.time() % 86_400) < 30:
+        time.sleep(left + 0.1)
 
 
 @pytest.fixture

@@ -8,10 +8,9 @@ from contextlib import contextmanager
 from pathlib import Path
 from uuid import uuid4
 
-import httpx
 import psutil
 
-from tests.running import eventually
+from tests.running import client, eventually
 
 LEADGATE = Path(sys.executable).with_name("leadgate")
 _ABOUT_THE_MACHINE = ("LEADGATE_CACHE_DIR", "LEADGATE_BASE_MODEL")
@@ -49,7 +48,7 @@ class Process:
     def client(self, key=None):
         url = self.says(r"http://[\d.]+:\d+")
         headers = {"Authorization": "Bearer " + (key or self.says(r"lg_\w+"))}
-        return httpx.Client(base_url=url, headers=headers, timeout=120, trust_env=False, verify=False)
+        return client(url, headers=headers)
 
     def stop(self, number):
         """Signals its whole group, as a terminal does. Returns its exit status."""

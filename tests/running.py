@@ -5,6 +5,7 @@ import socket
 import sys
 import threading
 import time
+from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import redirect_stderr, redirect_stdout
 from datetime import timedelta
@@ -18,6 +19,7 @@ import httpx
 import pytest
 import uvicorn
 
+from app.audit.chain import SEALER_LOCK
 from app.cli.main import main
 from app.http.application import create_app
 from app.keys.service import Keys
@@ -29,6 +31,10 @@ ROOT = Path(__file__).parent.parent
 SHARED = ROOT.parent / "shared"
 EXAMPLE_POLICY = (ROOT / "tests" / "example-policy.yaml").read_text()
 ADMIN_KEY = "test-admin-key"
+_BRIEFLY_KEPT = httpx.Limits(keepalive_expiry=1)
+"""By default both sides keep a connection for five seconds, and the server may close it under a request."""
+# To wait for a row that the worker has locked could end in a deadlock with it.
+_WAITING_JOBS = "SELECT id FROM pgqueuer WHERE execute_after > now() FOR UPDATE SKIP LOCKED"
 
 needs_shared = pytest.mark.skipif(not SHARED.is_dir(), reason="the reference data is not beside this checkout")
 
@@ -63,6 +69,12 @@ def until_no_rows(url, query, seconds=60):
     _run(asyncio.wait_for(look(), seconds))
 
 
+def give_up_on_workers(url):
+    """Spares the wait until the jobs and leases of workers that have ended go to the next one."""
+    sql(url, "UPDATE pgqueuer SET heartbeat = heartbeat - interval '1 hour'")
+    sql(url, "UPDATE leases SET until = until - interval '1 hour'")
+
+
 def migrate(url):
     async def prepare():
         async with open_database(url) as database:
@@ -71,12 +83,12 @@ def migrate(url):
     asyncio.run(prepare())
 
 
-def eventually(check, seconds=60):
+def eventually(check, seconds=60, pause=0.05):
     """Waits until `check` returns something true, and returns that. The limit only ends a test that has failed."""
     deadline = time.monotonic() + seconds
     while not (result := check()):
         assert time.monotonic() < deadline, "it never came true"
-        time.sleep(0.05)
+        time.sleep(pause)
     return result
 
 
@@ -98,11 +110,29 @@ def command(*arguments):
     argv = ["leadgate", *map(str, arguments)]
     with redirect_stdout(out), redirect_stderr(err), patch.object(sys, "argv", argv), patch("signal.signal"):
         try:
-            with patch("app.cli.main.configure_logs"):
+            with patch("app.cli.main.configure_logs"), patch("os.nice"):
                 main()
         except SystemExit as stop:
             status = stop.code or 0
     return SimpleNamespace(status=status, out=out.buffer.getvalue().decode(), err=err.getvalue())
+
+
+class ThreadsApart(httpx.BaseTransport):
+    """A pool for each thread. In a shared one, httpx can close a connection that another thread has just taken."""
+
+    def __init__(self):
+        self._pools = defaultdict(lambda: httpx.HTTPTransport(verify=False, trust_env=False, limits=_BRIEFLY_KEPT))
+
+    def handle_request(self, request):
+        return self._pools[threading.get_ident()].handle_request(request)
+
+    def close(self):
+        for pool in self._pools.values():
+            pool.close()
+
+
+def client(base_url, **options):
+    return httpx.Client(base_url=base_url, transport=ThreadsApart(), timeout=120, trust_env=False, **options)
 
 
 class Leadgate:
@@ -123,8 +153,7 @@ class Leadgate:
         eventually(lambda: self._server.started or not self._thread.is_alive())
         assert self._server.started, "the service did not start"
         self.url = f"http://127.0.0.1:{listener.getsockname()[1]}"
-        headers = {"Authorization": f"Bearer {ADMIN_KEY}"}
-        self.http = httpx.Client(base_url=self.url, headers=headers, timeout=60, trust_env=False, verify=False)
+        self.http = client(self.url, headers={"Authorization": f"Bearer {ADMIN_KEY}"})
         return self
 
     def __exit__(self, *_):
@@ -138,7 +167,7 @@ class Leadgate:
 
     @property
     def app(self):
-        return self._app.app
+        return self._app.app.app
 
     @property
     def services(self):
@@ -159,11 +188,16 @@ class Leadgate:
     def post(self, path, /, **body):
         return _ok(self.http.post(path, json=body))
 
+    def save_policy(self, text):
+        """In one step, so that the service never reads the empty file of a test that was held up."""
+        (whole := self.policy_file.with_suffix(".saving")).write_text(text)
+        whole.replace(self.policy_file)
+
     def edit_policy(self, old, new):
         """Saves an edit, and waits until it is live."""
         text, before = self.policy_file.read_text(), self.get("/v1/policy")
         assert old in text
-        self.policy_file.write_text(text.replace(old, new))
+        self.save_policy(text.replace(old, new))
         eventually(lambda: self.get("/v1/policy") != before)
         assert self.get("/v1/policy")["refused"] is None
 
@@ -180,28 +214,36 @@ class Leadgate:
 
     def skip_waits(self):
         """Like `finish_jobs`, but a job that waits for its next try has it at once."""
-        until_no_rows(self.settings.database_url, "UPDATE pgqueuer SET execute_after = now() RETURNING id")
+        due_now = f"UPDATE pgqueuer SET execute_after = now() WHERE id IN ({_WAITING_JOBS})"
+        until_no_rows(self.settings.database_url, f"WITH due AS ({due_now}) SELECT id FROM pgqueuer")
 
     def let_pass(self, **time):
-        """For events, deliveries and their jobs, it is now so much later."""
-        ours = (("events", "received_at"), ("deliveries", "queued_at"), ("leases", "until"))
-        times = (*ours, ("pgqueuer", "heartbeat"), ("pgqueuer", "execute_after"))
-        earlier = f"interval '{timedelta(**time).total_seconds()} seconds'"
-        updates = "; ".join(f"UPDATE {table} SET {column} = {column} - {earlier}" for table, column in times)
-        self.sql(f"DO $$ BEGIN {updates}; END $$")
+        """For events, deliveries and waiting jobs, it is now so much later. A running job keeps its lease."""
+        span = timedelta(**time)
+        self.sql("UPDATE events SET received_at = received_at - $1::interval", span)
+        self.sql("UPDATE deliveries SET queued_at = queued_at - $1::interval", span)
+        self.sql(
+            f"UPDATE pgqueuer SET execute_after = execute_after - $1::interval WHERE id IN ({_WAITING_JOBS})", span
+        )
 
     def forget_leads(self):
         """Leaves a shared service as it started, in a fraction of the time that a new one takes."""
         self.skip_waits()
         kept = ("api_keys", "model_", "policy_", "secrets")
         emptied = "; ".join(f"DELETE FROM {table}" for table in metadata.tables if not table.startswith(kept))
-        self.sql(f"DO $$ BEGIN SET LOCAL session_replication_role = replica; {emptied}; END $$")
+        alone = f"PERFORM pg_advisory_xact_lock({SEALER_LOCK}); SET LOCAL session_replication_role = replica"
+        self.sql(f"DO $$ BEGIN {alone}; {emptied}; END $$")
 
     def dump(self, *patterns):
         """As text, every table or those whose names are LIKE these."""
         named = "SELECT tablename FROM pg_tables WHERE schemaname = 'public' AND tablename LIKE ANY ($1)"
         tables = [table for (table,) in self.sql(named, patterns or ["%"])]
         return str(self.sql(" UNION ALL ".join(f"SELECT t::text FROM {table} t" for table in tables)))
+
+    def counts(self):
+        """The rows of each table, once the log is sealed and so none changes by itself."""
+        until_no_rows(self.settings.database_url, "TABLE unsealed")
+        return dict(self.sql(" UNION ALL ".join(f"SELECT '{name}', count(*) FROM {name}" for name in metadata.tables)))
 
     def count(self, table):
         return self.sql(f"SELECT count(*) FROM {table}")[0][0]

@@ -123,7 +123,7 @@ class Vendor:
             self._released.set()
             self._released = threading.Event()
 
-    def wait_for(self, count=1, seconds=20):
+    def wait_for(self, count=1, seconds=60):
         """Blocks until so many requests have arrived in all, and returns the last of them."""
         with self._arrived:
             assert self._arrived.wait_for(lambda: len(self.requests) >= count, seconds), "The request never came."

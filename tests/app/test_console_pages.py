@@ -87,7 +87,7 @@ def test_a_wrong_address_gets_a_page_in_words(ops, path, status, said):
     assert (page.status_code, said in words(page)) == (status, True)
 
 
-def test_the_overview_counts_leads_turns_and_savings(leadgate, ops):
+def test_the_overview_counts_leads_turns_and_savings(one_day, leadgate, ops):
     for name in ("Ana", "Ben", "Cai", "Dov"):
         swede(leadgate, name, f"{name}@{name}.example")
     hold(leadgate, "Ines")

@@ -63,7 +63,7 @@ def test_attachments_go_to_a_decider_that_takes_them_and_are_otherwise_warned_of
 
 
 def test_an_edit_that_names_an_unknown_decider_is_refused(leadgate):
-    leadgate.policy_file.write_text(leadgate.policy_file.read_text() + "\ndecider: clef")
+    leadgate.save_policy(leadgate.policy_file.read_text() + "\ndecider: clef")
     assert '"clef" is no decider in the --config file' in eventually(lambda: leadgate.get("/v1/policy")["refused"])
 
 

@@ -14,7 +14,7 @@ from app.store.embedded import embedded_postgres
 from models.remote.shared import InProcess
 from tests.app.cast import BO, IVAR, swede
 from tests.receivers import Automation, Slack
-from tests.running import Leadgate, eventually, migrate
+from tests.running import Leadgate, eventually, give_up_on_workers, migrate
 from tests.senders import SOURCES, deliveries, events, post
 from tests.vendors import OpenAIChat, Strands
 
@@ -142,14 +142,19 @@ def test_a_sink_that_asks_for_a_pause_gets_it_and_holds_up_no_other(configured):
 def test_calls_that_wait_for_the_rate_limit_keep_their_order_and_none_is_sent_away(monkeypatch):
     monkeypatch.setattr("app.connections.line.PATIENCE", 1.1)
 
+    left = []
+
+    async def note(request):  # Calls that leave in one window may arrive in any order.
+        left.append(json.loads(request.content)["text"])
+
     async def call_together(url):
-        async with httpx.AsyncClient() as client:
+        async with httpx.AsyncClient(event_hooks={"request": [note]}) as client:
             line = Line("crm", 2, client, InProcess())
             await asyncio.gather(*(line.call("POST", url, json={"text": n, "blocks": []}) for n in range(1, 6)))
 
     with Slack() as slack:
         asyncio.run(call_together(slack.url))
-        assert (len(slack.messages), slack.messages[-1]["text"]) == (5, 5)
+        assert (left, len(slack.messages)) == ([1, 2, 3, 4, 5], 5)
 
 
 def test_a_slow_answer_makes_no_duplicates(leadgate, slack, monkeypatch):
@@ -202,9 +207,10 @@ def test_when_service_and_database_stop_midway_no_acknowledged_event_is_lost(tmp
             assert (refusal.status_code, "retry-after" in refusal.headers) == (503, True)
 
             database.enter_context(embedded_postgres(tmp_path, print))
-            leadgate.restart()
+            leadgate.__exit__()
+            give_up_on_workers(url)
+            leadgate.__enter__()
             assert [post(leadgate, "site", batch).status_code for batch in batches[1:]] == [200, 200]
-            leadgate.let_pass(minutes=2)
             leadgate.skip_waits()
             assert [event.state for event in events(leadgate)] == ["decided"] * 30
             logged = [decision.id for decision in leadgate.decisions()]

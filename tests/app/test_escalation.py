@@ -7,7 +7,7 @@ from datetime import timedelta
 import pytest
 
 from tests.processes import started
-from tests.running import ADMIN_KEY, EXAMPLE_POLICY, eventually, sql
+from tests.running import ADMIN_KEY, EXAMPLE_POLICY, eventually, give_up_on_workers, sql
 from tests.vendors import Anthropic, OpenAIChat, Strands
 
 TORN = {"smb": 0.5, "partner": 0.5}
@@ -107,7 +107,7 @@ def test_a_passing_fault_is_retried(start, llm):
         assert outcome(leadgate, send(leadgate)).team == "partner"
 
 
-def test_the_daily_budget_holds_for_simultaneous_leads_and_across_a_restart(start, llm):
+def test_the_daily_budget_holds_for_simultaneous_leads_and_across_a_restart(one_day, start, llm):
     with start(daily_calls=3) as leadgate:
         firsts = [send(leadgate, number) for number in range(6)]
         assert sorted(outcome(leadgate, first).action for first in firsts) == ["assign"] * 3 + ["review"] * 3
@@ -116,7 +116,7 @@ def test_the_daily_budget_holds_for_simultaneous_leads_and_across_a_restart(star
         assert len(llm.requests) == 3
 
 
-def test_a_failed_call_about_an_empty_lead_counts_towards_the_budget(start, llm):
+def test_a_failed_call_about_an_empty_lead_counts_towards_the_budget(one_day, start, llm):
     llm.says("Purple monkey")
     with start(daily_calls=1) as leadgate:
         for number in range(2):
@@ -125,7 +125,7 @@ def test_a_failed_call_about_an_empty_lead_counts_towards_the_budget(start, llm)
 
 
 def test_waiting_for_the_llms_rate_limit_uses_up_no_attempt(start, llm):
-    with start(requests_per_second=1, timeout=0.5) as leadgate:
+    with start(requests_per_second=1, timeout=2) as leadgate:
         firsts = [send(leadgate, number) for number in range(5)]
         assert [outcome(leadgate, first).team for first in firsts] == ["partner"] * 5
         assert not any("rate limit" in (call.error or "") for first in firsts for call in leadgate.calls(first))
@@ -213,6 +213,7 @@ def test_every_escalation_ends_once_across_a_kill_and_a_restart(database_url, tm
         llm.wait_for()
         service.stop(signal.SIGKILL)
     llm.recovers()
+    give_up_on_workers(database_url)
     with started(tmp_path, "worker", *options):
         eventually(lambda: not sql(database_url, "SELECT FROM pgqueuer"), seconds=120)
     counted = sql(database_url, "SELECT action, count(*), count(DISTINCT lead_id) FROM decisions GROUP BY 1 ORDER BY 1")

@@ -272,7 +272,7 @@ def test_an_import_that_waits_for_a_dry_run_of_the_same_rows_holds_up_no_lead(le
 
     def send_meanwhile():
         eventually(lambda: leadgate.sql("SELECT FROM pg_locks WHERE NOT granted"))
-        return leadgate.http.post("/v1/leads", json={"email": "noel@larch.example"}, timeout=10)
+        return leadgate.http.post("/v1/leads", json={"email": "noel@larch.example"})
 
     async def import_twice():
         async with open_database(leadgate.settings.database_url) as database:

@@ -21,7 +21,7 @@ def blocks(leadgate, domain):
 
 
 def save_bad(leadgate, text):
-    leadgate.policy_file.write_text(text)
+    leadgate.save_policy(text)
     return eventually(lambda: leadgate.get("/v1/policy")["refused"])
 
 

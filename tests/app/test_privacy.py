@@ -12,7 +12,7 @@ from tests.running import Leadgate, at_once, eventually
 from tests.senders import SOURCES, deliveries, events, hubspot_event, post, report
 from tests.vendors import ORDINARY, OpenAIChat, Strands
 
-HER_TRACES = ("lindqvist", "1740605", "174 06", "torvald", "zeppelin")
+HER_TRACES = ("lindqvist", "01740605", "174 06", "torvald", "zeppelin")
 
 
 @pytest.fixture(scope="module")
@@ -26,7 +26,7 @@ def connected(shared_configured):
             policy="decider: remote",
             sources={"site": SOURCES["form"], "crm": SOURCES["hubspot"]},
             sinks={"automation": automation.entry(), "crm": crm.entry()},
-            deciders={"remote": decider.entry(cache_seconds=0)},
+            deciders={"remote": decider.entry(cache_seconds=0, timeout=30)},
             llm=llm.entry(),
         ) as leadgate,
     ):

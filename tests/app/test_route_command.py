@@ -6,7 +6,6 @@ import json
 import openpyxl
 import pytest
 
-from app.store.tables import metadata
 from tests.running import EXAMPLE_POLICY, ROOT
 
 SAMPLE = ROOT / "examples" / "leads.csv"
@@ -93,9 +92,9 @@ def test_a_dry_run_stores_nothing_and_foretells_the_real_run(leadgate):
     def outcomes(*options):
         return [(d["action"], d["rule"], d["owner"]) for d in decisions(leadgate.run("route", SAMPLE, *options))]
 
-    before = {table: leadgate.count(table) for table in metadata.tables}
+    before = leadgate.counts()
     foretold = outcomes("--json", "--dry-run")
-    assert {table: leadgate.count(table) for table in metadata.tables} == before
+    assert leadgate.counts() == before
     assert (len(foretold), foretold) == (12, outcomes("--json"))
 
 

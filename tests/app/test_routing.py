@@ -4,7 +4,6 @@ from collections import Counter
 
 import pytest
 
-from app.store.tables import metadata
 from tests.running import Leadgate, at_once
 
 QUESTIONS = ("duplicate", "owner", "contact_allowed", "brand_risk", "llm_required", "priority")
@@ -120,14 +119,14 @@ def test_a_retry_gets_its_first_answer_even_after_a_review(leadgate):
 
 
 def test_a_dry_run_stores_nothing_and_takes_no_turn(leadgate):
-    before = {table: leadgate.count(table) for table in metadata.tables}
+    before = leadgate.counts()
     tried = [
         leadgate.http.post("/v1/leads?dry_run=true", json=lead, headers={"Idempotency-Key": "a"}).json()
         for lead in (nordic("one"), nordic("two"), nordic("three") | {"consent": "withdrawn"})
     ]
 
     assert [decision["owner"] for decision in tried] == ["ivar@seller.example", "ivar@seller.example", None]
-    assert {table: leadgate.count(table) for table in metadata.tables} == before
+    assert leadgate.counts() == before
     assert post_once(leadgate, "a", nordic("three")).json()["owner"] == "ivar@seller.example"
 
 

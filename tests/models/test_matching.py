@@ -7,7 +7,7 @@ from pathlib import Path
 
 import msgspec
 import pytest
-from hypothesis import given, settings
+from hypothesis import given
 from hypothesis import strategies as st
 
 from models.matching import (
@@ -204,7 +204,6 @@ contacts = st.builds(
 )
 
 
-@settings(deadline=None)
 @given(contacts, contacts)
 def test_any_two_contacts_have_storable_keys_and_compare_alike_in_either_order(a, b):
     assert all(len(key) <= 200 and "\0" not in key for key in match_keys(a))
