@@ -7,11 +7,10 @@ import structlog
 from litestar import Request, Response
 from litestar.exceptions import HTTPException, SerializationException, ValidationException
 from litestar.plugins.problem_details import ProblemDetailsException
-from sqlalchemy.exc import DBAPIError
 
 from app.errors import RefusedError
 from app.http.bodies import LARGEST_BODY
-from app.store.database import is_passing
+from app.store.database import is_passing, sqlstate
 from pipeline.lead import UnreadableLeadError
 
 _DATA_EXCEPTION = "22"
@@ -60,7 +59,7 @@ def _explain(error: Exception) -> tuple[int, str]:
             return status, error.detail
         case RecursionError():
             return 422, "The JSON is nested too deeply."
-        case DBAPIError(orig=cause) if str(getattr(cause, "sqlstate", "")).startswith(_DATA_EXCEPTION):
+        case _ if sqlstate(error).startswith(_DATA_EXCEPTION):
             return 422, "A value cannot be stored or searched for. Remove any NUL character from it."
     if is_passing(error):
         return 503, "The database is unavailable or busy. Send the request again."

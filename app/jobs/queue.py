@@ -1,12 +1,13 @@
 """Puts jobs on the queue. A job carries an id and nothing else, so the queue holds no personal data."""
 
 from collections.abc import Sequence
-from typing import cast
+from datetime import timedelta
 from uuid import UUID
 
-import asyncpg
 from pgqueuer import Queries
+from sqlalchemy import text
 
+from app.store.database import Database
 from app.store.transaction import Transaction
 
 READ_AGAIN = "read_again"
@@ -26,8 +27,17 @@ def deliver(sink: str) -> str:
 
 
 async def enqueue(transaction: Transaction, jobs: Sequence[tuple[str, UUID]]) -> None:
-    """Call it after the transaction's first statement: only then has it begun, and no job can outlive it."""
     if jobs:
-        raw = await transaction.connection.get_raw_connection()
-        queries = Queries.from_asyncpg_connection(cast(asyncpg.Connection, raw.driver_connection))
+        queries = Queries.from_asyncpg_connection(await transaction.driver())
         await queries.enqueue([job for job, _ in jobs], [subject.bytes for _, subject in jobs], [0] * len(jobs))
+
+
+async def stand_by(transaction: Transaction, job: str, subject: UUID, wait: timedelta) -> int:
+    """Queues a job that is needed only if the caller fails to do the work itself. Returns the id to withdraw it by."""
+    queries = Queries.from_asyncpg_connection(await transaction.driver())
+    [job_id] = await queries.enqueue(job, subject.bytes, execute_after=wait)
+    return job_id
+
+
+async def withdraw(database: Database, job_id: int) -> None:
+    await database.run(text("DELETE FROM pgqueuer WHERE id = :id AND status = 'queued'"), id=job_id)

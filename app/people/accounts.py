@@ -6,16 +6,16 @@ from msgspec import Struct
 
 from app.store import tables
 from app.store.ids import new_id
-from app.store.transaction import Transaction
+from app.store.transaction import Transaction, each
 from models.matching import company_key
 from pipeline.accounts import account_domains, email_domains, without_free_mail
 from pipeline.lead import Contact
 
 # For each of :account_keys, the first account that had it, and its owner. The most telling key comes first.
-ACCOUNTS_BY_KEY = """
+ACCOUNTS_BY_KEY = f"""
     SELECT key, account_id AS id,
            (SELECT owner FROM ownership WHERE subject_id = account_id ORDER BY recorded_at DESC LIMIT 1) AS owner
-    FROM unnest(CAST(:account_keys AS text[])) WITH ORDINALITY AS wanted (key, rank),
+    FROM {each(":account_keys")} WITH ORDINALITY AS wanted (key, rank),
     LATERAL (SELECT account_id FROM account_keys WHERE key = wanted.key ORDER BY account_id LIMIT 1) AS found
     ORDER BY rank
 """

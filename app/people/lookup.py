@@ -1,6 +1,5 @@
 """Finds the stored person whom a lead is, or is most like."""
 
-from collections import defaultdict
 from typing import Literal, NamedTuple
 from uuid import UUID
 
@@ -10,9 +9,9 @@ from sqlalchemy import text
 
 from app.people.accounts import Account, learnt_keys
 from app.people.consent import addresses
-from app.people.ledgers import recall
+from app.people.ledgers import OF_CONTACT, Ledgers, asking_for, recall
 from app.people.records import Link, Record, contact_of
-from app.store.transaction import Transaction
+from app.store.transaction import Transaction, each
 from models.matching import Matcher, same_mailbox
 from pipeline.facts import Candidate, Known
 from pipeline.identity import Likeness
@@ -24,14 +23,19 @@ UNLIKE = 0.05
 AMBIGUOUS = 0.9
 """The most that a likeness counts when a second person fits about as well: the lead is known, but not as whom."""
 
-_RECORDS_BY_KEY = text(f"""
-    SELECT key, records.id, person_id, certainty, CAST(contact AS text)
-    FROM unnest(CAST(:keys AS text[])) AS wanted (key),
+_FILED = f"""(
+    SELECT CAST(coalesce(json_object_agg(wanted.key, latest), '{{}}') AS text)
+    FROM {each(":keys")} AS wanted (key),
     LATERAL (
-        SELECT record_id FROM match_keys WHERE key = wanted.key ORDER BY record_id DESC LIMIT {RECORDS_PER_KEY}
-    ) AS filed,
-    LATERAL (SELECT * FROM records WHERE id = filed.record_id LIMIT 1) AS records
-""")
+        SELECT json_agg(record ORDER BY id DESC) AS latest
+        FROM (SELECT record_id FROM match_keys WHERE key = wanted.key ORDER BY 1 DESC LIMIT {RECORDS_PER_KEY}) AS filed,
+        LATERAL (SELECT id, person_id, certainty, contact FROM records WHERE id = record_id LIMIT 1) AS record
+    ) AS found
+    WHERE latest IS NOT NULL
+)"""
+_RECORDS_BY_KEY = text(f"SELECT {_FILED}")
+# Most leads are strangers, for whom this is all there is to know.
+_FIRST_LOOK = text(f"SELECT {_FILED}, CAST(json_build_object({OF_CONTACT}) AS text)")
 
 Filed = dict[str, list[Record]]
 """The latest records under each match key."""
@@ -47,7 +51,8 @@ class Recognition(NamedTuple):
 async def recognise(transaction: Transaction, lead: Lead, keys: list[str], matcher: Matcher) -> Recognition:
     """Who a new lead is. The locks that it takes keep the answer true until the transaction ends."""
     await transaction.lock(*keys, *addresses(lead), *learnt_keys(lead))
-    filed = await records_by_key(transaction, keys)
+    [[records, of_contact]] = await transaction.fetch(_FIRST_LOOK, keys=keys, **asking_for(transaction, lead))
+    filed = msgspec.json.decode(records, type=Filed)
     if exact := exact_match(contact_of(lead), keys, filed):
         record, matched_by = exact
         ledgers = await recall(transaction, lead, record.person_id)
@@ -58,15 +63,13 @@ async def recognise(transaction: Transaction, lead: Lead, keys: list[str], match
         ledgers = await recall(transaction, lead, link.into.person_id)
         known = replace(ledgers.known, candidate=Candidate(ledgers.person(link.into.person_id), likeness))
         return Recognition(known, ledgers.account, link)
-    ledgers = await recall(transaction, lead, None)
+    ledgers = msgspec.json.decode(of_contact, type=Ledgers)
     return Recognition(ledgers.known, ledgers.account)
 
 
 async def records_by_key(transaction: Transaction, keys: list[str]) -> Filed:
-    filed: Filed = defaultdict(list)
-    for key, record_id, person_id, certainty, contact in await transaction.run(_RECORDS_BY_KEY, keys=keys):
-        filed[key].append(Record(record_id, person_id, certainty, msgspec.json.decode(contact, type=Contact)))
-    return filed
+    [[records]] = await transaction.fetch(_RECORDS_BY_KEY, keys=keys)
+    return msgspec.json.decode(records, type=Filed)
 
 
 def exact_match(

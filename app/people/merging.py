@@ -33,17 +33,17 @@ async def unerased_person_of(store: Database | Transaction, record_id: UUID) -> 
 
 
 async def join(transaction: Transaction, one: UUID, into: UUID, author: str) -> UUID | None:
-    """Makes one person of two, who has the id and the owner of the second. None if they are one already."""
+    """Makes one person of two, with the second's id and owner. Returns the merge's id, or None if they were one."""
     await transaction.lock_all_people()
     one, into = await unerased_person_of(transaction, one), await unerased_person_of(transaction, into)
     if one == into:
         return None
     if owner := (await recall(transaction, Contact(), into)).owner:
         add_owner(transaction, into, owner, author)  # The latest entry holds, and the other's may be later.
-    add_merge(transaction, one, into, 1.0, author)
+    merge_id = add_merge(transaction, one, into, 1.0, author)
     await transaction.run(update(records).filter_by(person_id=one).values(person_id=into))
     await transaction.flush()
-    return into
+    return merge_id
 
 
 async def split(transaction: Transaction, merge_id: UUID, author: str) -> tuple[UUID, UUID]:
@@ -59,7 +59,7 @@ async def split(transaction: Transaction, merge_id: UUID, author: str) -> tuple[
     await transaction.run(undone)
 
     certainties = await _branch(transaction, stays, merge.record_id)
-    await transaction.connection.execute(
+    await transaction.run_for_each(
         update(records).where(records.c.id == bindparam("moved")).values(person_id=merge.record_id),
         [{"moved": record_id, "certainty": certainty} for record_id, certainty in certainties.items()],
     )

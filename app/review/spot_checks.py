@@ -4,9 +4,9 @@ from datetime import UTC, datetime, timedelta
 from typing import Annotated
 from uuid import UUID
 
+from asyncpg import UniqueViolationError
 from msgspec import Meta, Struct
 from sqlalchemy import and_, exists, func
-from sqlalchemy.exc import IntegrityError
 
 from app.audit import log
 from app.audit.decision import Entry
@@ -63,6 +63,6 @@ async def check(database: Database, decision_id: UUID, given: SpotCheck, reviewe
     try:
         async with database.transaction() as transaction:
             add_label(transaction, judged, given.labels, reviewer, was_right=right)
-    except IntegrityError:
+    except UniqueViolationError:
         raise ConflictError("This decision has been checked already.") from None
     return Checked(right)

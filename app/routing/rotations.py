@@ -12,20 +12,42 @@ from pipeline.rotation import Rotation
 from pipeline.turns import teams_asked, with_owner
 from pipeline.verdict import Verdict
 
-_STATES = text("SELECT team, CAST(state AS text) FROM rotations WHERE team = ANY (CAST(:teams AS text[]))")
+_STATE = "SELECT CAST(state AS text) FROM rotations WHERE team = :team"
+_READ, _LOCK = text(_STATE), text(f"{_STATE} FOR UPDATE")
 
 
 async def take_turn(transaction: Transaction, verdict: Verdict, policy: Policy) -> Verdict:
-    """Every lead of a team waits on this lock, so it is the last thing done before the commit."""
-    rotations = {team: Rotation() for team in teams_asked(verdict, policy)}
-    if rotations:
-        await transaction.lock(*(f"team:{team}" for team in rotations))
-        stored = await transaction.run(_STATES, teams=list(rotations))
-        rotations |= {team: msgspec.json.decode(state, type=Rotation) for team, state in stored}
-    verdict, moved = with_owner(verdict, policy, rotations | (transaction.rehearsed or {}), datetime.now(UTC))
-    if transaction.rehearsed is not None:
-        transaction.rehearsed |= moved
+    """Every lead of a team waits for its row, so this is the last thing done before the commit.
+
+    The fallback team's row is locked only when it is needed, or all teams would wait for each other.
+    """
+    teams = teams_asked(verdict, policy)
+    if not teams:
+        return with_owner(verdict, policy, {}, datetime.now(UTC))[0]
+    locked: dict[str, Rotation] = {}
+    for team in teams:
+        locked[team] = await _rotation(transaction, team)
+        given, moved = with_owner(verdict, policy, dict.fromkeys(teams, Rotation()) | locked, datetime.now(UTC))
+        if team in moved:
+            break
+    for team, rotation in moved.items():
+        _keep(transaction, team, rotation)
+    return given
+
+
+async def _rotation(transaction: Transaction, team: str) -> Rotation:
+    rehearsed: dict[str, Rotation] | None = transaction.rehearsed
+    if rehearsed and team in rehearsed:
+        return rehearsed[team]
+    statement = _LOCK if rehearsed is None else _READ
+    if not (rows := await transaction.fetch(statement, team=team)):
+        await transaction.lock(f"team:{team}")  # Before a team's first turn there is no row to lock.
+        rows = await transaction.fetch(statement, team=team)
+    return msgspec.json.decode(rows[0][0], type=Rotation) if rows else Rotation()
+
+
+def _keep(transaction: Transaction, team: str, rotation: Rotation) -> None:
+    if transaction.rehearsed is None:
+        transaction.add(tables.rotations, team=team, state=rotation)
     else:
-        for team, rotation in moved.items():
-            transaction.add(tables.rotations, team=team, state=rotation)
-    return verdict
+        transaction.rehearsed[team] = rotation

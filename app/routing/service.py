@@ -2,11 +2,11 @@
 
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import stamina
-from sqlalchemy.exc import IntegrityError
+from asyncpg import UniqueViolationError
 
 from app.audit.decision import Decision
 from app.deciders.calls import LoggedCall
@@ -15,6 +15,7 @@ from app.monitoring.metrics import stage
 from app.policy.live import LivePolicy
 from app.routing.desk import NewLead
 from app.routing.events import Event, earlier_answer
+from app.routing.precedence import Precedence
 from app.sinks.outbox import Outbox
 from app.store.database import Database, is_passing
 from app.store.transaction import Transaction
@@ -43,15 +44,20 @@ class Router:
     deciders: Deciders
     llm: Llm | None
     outbox: Outbox
+    precedence: Precedence = field(default_factory=Precedence)
 
     async def route(self, event: Event) -> Decision:
         """Returns once the decision is committed. An event that comes again gets its first decision again."""
-        return await self.answered(event) or await self.settle(await self.read(event))
+        if answered := await self.answered(event):
+            return answered
+        reading = await self.read(event)
+        async with self.precedence.live():
+            return await self.settle(reading)
 
     async def rehearse(self, event: Event) -> Decision:
         """What `route` would decide now. Nothing is stored, and no turn is taken."""
         reading = await self.read(event)
-        async with self.rehearsing() as router:
+        async with self.precedence.live(), self.rehearsing() as router:
             return await router.settle(reading)
 
     async def answered(self, event: Event) -> Decision | None:
@@ -73,7 +79,7 @@ class Router:
             with stage("store"):
                 async with self.database.transaction() as transaction:
                     return await self.decide_in(transaction, reading)
-        except IntegrityError:
+        except UniqueViolationError:
             if answered := await earlier_answer(self.database, reading.event):
                 return answered
             raise

@@ -1,21 +1,21 @@
 """The connection to PostgreSQL."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager
+from contextlib import aclosing, asynccontextmanager, suppress
 from functools import partial
 from typing import Any
 
 import asyncpg
 import msgspec
-from sqlalchemy import Executable, select, text
-from sqlalchemy.exc import DBAPIError, InterfaceError
+from sqlalchemy import Executable, event, select, text
+from sqlalchemy.exc import DBAPIError, DisconnectionError, InterfaceError
 from sqlalchemy.exc import TimeoutError as PoolTimeoutError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from app.errors import UnavailableError
 from app.store import tables
 from app.store.migrating import migrate
-from app.store.transaction import Result, Transaction
+from app.store.transaction import Result, Transaction, driver_of
 
 POOL_SIZE = 10
 MIGRATION_LOCK = 1
@@ -30,47 +30,71 @@ _PASSING_STATES = ("08", "40", "53", "57")
 class Database:
     def __init__(self, url: str, engine: AsyncEngine, hash_key: bytes) -> None:
         self.url, self.engine, self.hash_key = url, engine, hash_key
-        self._reader = engine.execution_options(isolation_level="AUTOCOMMIT")
 
     async def run(self, statement: Executable, **parameters: Any) -> Result:
         """One statement on its own, which saves the round trips of BEGIN and COMMIT."""
-        async with self._reader.connect() as connection:
+        async with self._connection() as connection:
             return await connection.execute(statement, parameters)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
-        async with self.engine.begin() as connection:
-            transaction = Transaction(connection, self.hash_key)
+        async with self._connection() as connection:
+            transaction = Transaction(connection, self.hash_key, begin="BEGIN")
             yield transaction
             await transaction.flush()
+            await (await transaction.driver()).execute("COMMIT")
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[Transaction]:
         """For reading whole tables as they stood at one moment, while leads go on arriving."""
-        async with self.engine.connect() as connection:
-            await connection.execution_options(isolation_level="REPEATABLE READ", postgresql_readonly=True)
-            await connection.execute(text("SET LOCAL enable_seqscan = on"))
-            yield Transaction(connection, self.hash_key)
+        begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = on"
+        async with self._connection() as connection:
+            yield Transaction(connection, self.hash_key, begin=begin)
 
     @asynccontextmanager
     async def rehearsal(self) -> AsyncIterator["Database"]:
         """A database whose transactions, run one at a time, see each other and are all rolled back at the end."""
-        async with self.engine.connect() as connection:
+        async with self._connection() as connection:
+            await driver_of(connection).execute("BEGIN")
             yield _Rehearsal(self, connection)
+
+    @asynccontextmanager
+    async def _connection(self) -> AsyncIterator[AsyncConnection]:
+        """Goes back to the pool outside any transaction, or else closed. What was not committed is rolled back."""
+        async with self.engine.connect() as connection:
+            driver, is_idle = driver_of(connection), False
+            try:
+                yield connection
+            except Exception:
+                is_idle = await _roll_back(driver)
+                raise
+            else:
+                is_idle = await _roll_back(driver)
+            finally:
+                if not is_idle:  # Such as after a cancellation, which must not wait for a database that hangs.
+                    driver.terminate()
+
+
+async def _roll_back(driver: asyncpg.Connection) -> bool:
+    """Whether the connection can be used again."""
+    if not driver.is_closed() and driver.is_in_transaction():
+        with suppress(Exception):
+            await driver.execute("ROLLBACK")
+    return not (driver.is_closed() or driver.is_in_transaction())
 
 
 class _Rehearsal(Database):
     def __init__(self, real: Database, connection: AsyncConnection) -> None:
         super().__init__(real.url, real.engine, real.hash_key)
-        self._connection = connection
+        self._rehearsing = connection
         self._rotations: dict[str, Any] = {}
 
     async def run(self, statement: Executable, **parameters: Any) -> Result:
-        return await self._connection.execute(statement, parameters)
+        return await self._rehearsing.execute(statement, parameters)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
-        transaction = Transaction(self._connection, self.hash_key, self._rotations)
+        transaction = Transaction(self._rehearsing, self.hash_key, self._rotations)
         yield transaction
         await transaction.flush()
 
@@ -78,7 +102,8 @@ class _Rehearsal(Database):
 @asynccontextmanager
 async def open_database(url: str) -> AsyncIterator[Database]:
     """Connects and migrates."""
-    engine = _engine(url)
+    engine = _engine(url, isolation_level="AUTOCOMMIT")  # A `Transaction` sends BEGIN itself, with its first locks.
+    event.listen(engine.sync_engine, "checkout", _replace_if_closed)
     try:
         yield Database(_plain(url), engine, await _prepare(engine))
     finally:
@@ -101,27 +126,40 @@ def _plain(url: str) -> str:
     return url.replace("postgresql+asyncpg:", "postgresql:", 1)
 
 
-def _engine(url: str) -> AsyncEngine:
+def _engine(url: str, **options: str) -> AsyncEngine:
     return create_async_engine(
         "postgresql+asyncpg://",
         async_creator=partial(asyncpg.connect, _plain(url), timeout=5, server_settings=_SESSION),
         pool_size=POOL_SIZE,
         max_overflow=0,
         pool_timeout=10,
+        pool_use_lifo=True,  # The last one used has the warmest caches.
         hide_parameters=True,
         json_serializer=lambda value: msgspec.json.encode(value).decode(),
         json_deserializer=msgspec.json.decode,
+        **options,
     )
+
+
+def _replace_if_closed(connection: Any, *_: object) -> None:
+    if connection.driver_connection.is_closed():
+        raise DisconnectionError
 
 
 def is_passing(error: BaseException) -> bool:
     """Whether the database is down, busy or restarting, so that the same request may succeed later."""
-    if isinstance(error, OSError | PoolTimeoutError | InterfaceError | asyncpg.InterfaceError):
+    if isinstance(error, OSError | PoolTimeoutError | InterfaceError):
+        return True
+    if isinstance(error, asyncpg.InterfaceError | asyncpg.InternalClientError):  # The server has just hung up.
         return True
     if isinstance(error, DBAPIError) and error.connection_invalidated:
         return True
-    cause = error.orig if isinstance(error, DBAPIError) else error
-    return str(getattr(cause, "sqlstate", "")).startswith(_PASSING_STATES)
+    return sqlstate(error).startswith(_PASSING_STATES)
+
+
+def sqlstate(error: BaseException) -> str:
+    """PostgreSQL's code for an error, be it from SQLAlchemy or straight from asyncpg. Empty for any other."""
+    return getattr(error.orig if isinstance(error, DBAPIError) else error, "sqlstate", None) or ""
 
 
 async def _connect(engine: AsyncEngine) -> AsyncConnection:
@@ -135,6 +173,7 @@ async def _connect(engine: AsyncEngine) -> AsyncConnection:
 async def _prepare(engine: AsyncEngine) -> bytes:
     connection = await _connect(engine)
     try:
+        await connection.execution_options(isolation_level="READ COMMITTED")
         # Of replicas that start together, one migrates and the others then find nothing to do.
         await connection.execute(text(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))
         await migrate(connection)

@@ -2,12 +2,15 @@
 
 import hashlib
 from collections import defaultdict
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Mapping, Sequence
 from functools import cache
+from operator import attrgetter
 from typing import Any
 
+import asyncpg
 import msgspec
 from sqlalchemy import CursorResult, Executable, Row, Table, TextClause, text
+from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from app.store import tables
@@ -15,11 +18,7 @@ from app.store import tables
 Result = CursorResult[*tuple[Any, ...]]
 
 _ALL_PEOPLE = 0
-_LOCK = text(f"""
-    SELECT CASE key WHEN {_ALL_PEOPLE} THEN pg_advisory_xact_lock_shared(key) ELSE pg_advisory_xact_lock(key) END
-    FROM unnest(CAST(:keys AS bigint[])) AS key
-""")
-_LOCK_ALL_PEOPLE = text(f"SELECT pg_advisory_xact_lock({_ALL_PEOPLE})")
+_TAKE_LOCK = f"CASE key WHEN {_ALL_PEOPLE} THEN pg_advisory_xact_lock_shared(key) ELSE pg_advisory_xact_lock(key) END"
 
 _REPLACED = {tables.leads, tables.rotations}
 """Tables of current state, where a new row takes the place of the old."""
@@ -28,19 +27,41 @@ _REPLACED = {tables.leads, tables.rotations}
 class Transaction:
     """Locks are taken in one order, which rules out deadlock: match keys, then the person, then teams."""
 
-    def __init__(self, connection: AsyncConnection, hash_key: bytes, rehearsed: dict[str, Any] | None = None) -> None:
-        self.connection, self.hash_key = connection, hash_key
+    def __init__(
+        self, connection: AsyncConnection, hash_key: bytes, rehearsed: dict[str, Any] | None = None, *, begin: str = ""
+    ) -> None:
+        """`begin` opens it, once there is something to do. Without that, the connection is in a transaction already."""
+        self._connection, self.hash_key, self._begin = connection, hash_key, begin
+        self._driver = driver_of(connection)
         self.rehearsed = rehearsed
         """In a rehearsal, the rotations as they would stand. It locks nothing, so that live leads never wait."""
         self._rows: defaultdict[Table, list[dict[str, Any]]] = defaultdict(list)
 
     async def run(self, statement: Executable, **parameters: Any) -> Result:
         """Rows that were added are seen only after a `flush`."""
-        return await self.connection.execute(statement, parameters)
+        await self.driver()
+        return await self._connection.execute(statement, parameters)
+
+    async def run_for_each(self, statement: Executable, parameters: Sequence[Mapping[str, Any]]) -> None:
+        await self.driver()
+        await self._connection.execute(statement, parameters)
+
+    async def fetch(self, statement: TextClause, **parameters: Any) -> list[asyncpg.Record]:
+        """A quicker `run`, for constant statements. It goes past SQLAlchemy, so its errors are asyncpg's."""
+        sql, names = _numbered(statement)
+        rows: list[asyncpg.Record] = await (await self.driver()).fetch(sql, *map(parameters.__getitem__, names))
+        return rows
+
+    async def driver(self) -> asyncpg.Connection:
+        """The bare connection, inside this transaction."""
+        if self._begin:
+            await self._send("")
+        return self._driver
 
     async def stream(self, statement: Executable) -> AsyncIterator[Row[Any]]:
         """For more rows than fit in memory."""
-        async with self.connection.stream(statement) as result:
+        await self.driver()
+        async with self._connection.stream(statement) as result:
             async for rows in result.partitions(500):
                 for row in rows:
                     yield row
@@ -48,12 +69,13 @@ class Transaction:
     async def lock(self, *names: str) -> None:
         """Look up in a later statement, since this one's snapshot is older than its locks."""
         if self.rehearsed is None:
-            await self.run(_LOCK, keys=[_ALL_PEOPLE, *sorted(map(_lock_key, names))])
+            keys = ",".join(map(str, [_ALL_PEOPLE, *sorted(map(_lock_key, names))]))
+            await self._send(f"SELECT {_TAKE_LOCK} FROM unnest('{{{keys}}}'::bigint[]) AS key")
 
     async def lock_all_people(self) -> None:
         """For changes to who is who that no match key covers. Every lead waits for it, so be brief."""
         if self.rehearsed is None:
-            await self.run(_LOCK_ALL_PEOPLE)
+            await self._send(f"SELECT pg_advisory_xact_lock({_ALL_PEOPLE})")
 
     def add(self, table: Table, /, **row: Any) -> None:
         """A column that is left out is NULL."""
@@ -62,8 +84,31 @@ class Transaction:
     async def flush(self) -> None:
         if rows := self._rows:
             self._rows = defaultdict(list)
-            statement = _insert_into(tuple(sorted(rows, key=str)))
-            await self.run(statement, **{table.name: msgspec.json.encode(new).decode() for table, new in rows.items()})
+            statement = _insert_into(tuple(sorted(rows, key=attrgetter("name"))))
+            as_json = {table.name: msgspec.json.encode(new).decode() for table, new in rows.items()}
+            await self.fetch(statement, **as_json)
+
+    async def _send(self, statements: str) -> None:
+        """They have no parameters, so they can share one round trip with each other and with BEGIN."""
+        begin, self._begin = self._begin, ""
+        await self._driver.execute(f"{begin}; {statements}")
+
+
+def each(texts: str) -> str:
+    """SQL for a row from each item of a parameter. If the planner saw their number, it would plan each call anew."""
+    return f"unnest((SELECT CAST({texts} AS text[])))"
+
+
+def driver_of(connection: AsyncConnection) -> asyncpg.Connection:
+    assert connection.sync_connection, "it is open"
+    return connection.sync_connection.connection.driver_connection
+
+
+@cache
+def _numbered(statement: TextClause) -> tuple[str, list[str]]:
+    """The SQL with $1, $2... for its parameters, and their names in that order."""
+    compiled = statement.compile(dialect=PGDialect_asyncpg(paramstyle="numeric_dollar"))  # type: ignore[no-untyped-call]
+    return compiled.string, compiled.positiontup or []
 
 
 @cache
