@@ -18,6 +18,7 @@ from pgqueuer.core.buffers import JobStatusLogBuffer
 from structlog.processors import JSONRenderer
 
 from app.logs import configure_logs
+from app.model import cli as model_cli
 from app.model.live import LiveModel
 from app.store.embedded import embedded_postgres
 from models.local.bundle import Bundle
@@ -67,7 +68,7 @@ def database_url(postgres):
 @pytest.fixture
 def preloaded(starter, monkeypatch):
     """For a test that starts its own service or command."""
-    monkeypatch.setattr(LiveModel, "_load", _loader_of(starter))
+    _preload(monkeypatch, starter)
 
 
 @pytest.fixture
@@ -82,7 +83,7 @@ def shared_leadgate(postgres, tmp_path_factory, starter):
     """Like `leadgate`, but one for the whole file: for many small cases that do not mind each other's leads."""
     folder = tmp_path_factory.mktemp("leadgate")
     with _copy_of(postgres) as url, pytest.MonkeyPatch.context() as monkeypatch:
-        monkeypatch.setattr(LiveModel, "_load", _loader_of(starter))
+        _preload(monkeypatch, starter)
         with Leadgate(url, folder) as service:
             yield service
 
@@ -134,7 +135,7 @@ def shared_configured(postgres, tmp_path_factory, starter):
     @contextmanager
     def start(**sections):
         with _copy_of(postgres) as url, pytest.MonkeyPatch.context() as monkeypatch:
-            monkeypatch.setattr(LiveModel, "_load", _loader_of(starter))
+            _preload(monkeypatch, starter)
             _hurry(monkeypatch)
             with _configured(url, tmp_path_factory.mktemp("leadgate"), **sections) as service:
                 yield service
@@ -163,7 +164,8 @@ def _copy_of(postgres):
     sql(postgres, f"DROP DATABASE {name} WITH (FORCE)")
 
 
-def _loader_of(starter):
+def _preload(monkeypatch, starter):
     """Loading takes a second, so every test shares the one real starter model."""
-    load = LiveModel._load
-    return lambda live, bundle: starter if bundle == starter.bundle else load(live, bundle)
+    load, served = LiveModel._load, model_cli._served
+    monkeypatch.setattr(LiveModel, "_load", lambda live, one: starter if one == starter.bundle else load(live, one))
+    monkeypatch.setattr(model_cli, "_served", lambda one: starter if one == starter.bundle else served(one))

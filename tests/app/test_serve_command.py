@@ -76,9 +76,9 @@ def installed(tmp_path):
     """The `leadgate` of a new environment, which holds the built wheel and borrows this one's dependencies."""
     environment, wheels = tmp_path / "environment", tmp_path / "wheels"
     venv.create(environment, symlinks=True)
-    pip = [sys.executable, "-m", "pip", "--quiet"]
-    subprocess.run([*pip, "wheel", "--no-deps", "--wheel-dir", wheels, ROOT], check=True)
-    subprocess.run([*pip, "--python", environment, "install", "--no-deps", *wheels.iterdir()], check=True)
+    pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check", "--python", environment]
+    subprocess.run([sys.executable, "-m", "hatchling", "build", "-t", "wheel", "-d", wheels], cwd=ROOT, check=True)
+    subprocess.run([*pip, "install", "--no-deps", "--no-index", "--no-compile", *wheels.iterdir()], check=True)
     # A path in a .pth file is not searched for further .pth files, so the checkout stays out of reach.
     packages = Path(sysconfig.get_path("purelib", "venv", {"base": environment}))
     (packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
