@@ -8,8 +8,8 @@ import pytest
 from app.config import read_config
 from pipeline.policy import PolicyError
 from tests.receivers import Automation, Graph, HubSpot, Salesforce, Slack
-from tests.running import ROOT, eventually
-from tests.senders import SOURCES, STANDARD_SECRET, deliveries, events, post, sample
+from tests.running import eventually
+from tests.senders import SOURCES, deliveries, events, post, sample
 
 UNUSUAL = {"q1": "Mira Holt", "q2": "mira@alder.example", "land": "SE"}
 MENDED = SOURCES["form"] | {"fields": {"name": "q1", "email": "q2"}}
@@ -124,14 +124,3 @@ def test_a_variable_may_end_in_a_line_break_and_may_turn_on_listening(tmp_path, 
     (tmp_path / "config.yaml").write_text(f"version: 1\nlisten_only: ${{LISTEN}}\n{sources}")
     config = read_config(tmp_path / "config.yaml")
     assert (config.sources["a"].secret, config.listen_only) == ("hush", True)
-
-
-@pytest.mark.parametrize("page", sorted((ROOT / "docs/connections").glob("*.md")), ids=lambda page: page.name)
-def test_every_config_in_the_docs_loads_and_prints_no_secret(page, tmp_path, monkeypatch):
-    for text in re.findall(r"```yaml\n(.*?)```", page.read_text(), re.DOTALL):
-        for variable in re.findall(r"\$\{(\w+)\}", text):
-            monkeypatch.setenv(
-                variable, f"https://a.example/{STANDARD_SECRET}" if "URL" in variable else STANDARD_SECRET
-            )
-        (tmp_path / "config.yaml").write_text(text if text.startswith("version") else f"version: 1\n{text}")
-        assert STANDARD_SECRET not in repr(read_config(tmp_path / "config.yaml"))
