@@ -5,11 +5,14 @@ import time
 from collections.abc import AsyncGenerator, Awaitable, Callable, Mapping
 from datetime import timedelta
 from typing import Any
-from uuid import UUID
+from uuid import UUID, uuid4
 
 import asyncpg
 import structlog
 from pgqueuer import Job, Queries, QueueManager, RetryRequested
+from pgqueuer.domain.types import QueueManagerId
+
+from app.store.database import is_passing
 
 Handler = Callable[[UUID], Awaitable[None]]
 
@@ -29,6 +32,7 @@ _PRUNE = """
     DELETE FROM pgqueuer_log WHERE created < now() - interval '7 days';
     DELETE FROM pgqueuer_statistics WHERE created < now() - interval '7 days'
 """
+_GIVE_BACK = "UPDATE pgqueuer SET heartbeat = 'epoch' WHERE queue_manager_id = $1"
 
 log = structlog.get_logger()
 
@@ -46,12 +50,18 @@ class _Eager(QueueManager):
                 return
             await asyncio.sleep(BUSY_POLL)
 
+    async def log_failure(self, job: Job, executor: Any, exc: Exception, jbuff: Any) -> None:
+        """A job whose retry the database could not record has not failed. It falls silent, and is taken up again."""
+        if not is_passing(exc):
+            await super().log_failure(job, executor, exc, jbuff)
+
 
 async def work(database_url: str, handlers: Mapping[str, Handler]) -> None:
     """Runs until it is cancelled, through restarts of the database."""
+    worker_id = QueueManagerId(uuid4())
     while True:
         try:
-            await _work_while_connected(database_url, handlers)
+            await _work_while_connected(database_url, handlers, worker_id)
         except Exception as error:
             log.warning("worker.interrupted", error=type(error).__name__)
         await asyncio.sleep(1)
@@ -61,11 +71,14 @@ def back_off(failures: int) -> timedelta:
     return min(timedelta(seconds=2 ** min(failures, 12)), LONGEST_WAIT)
 
 
-async def _work_while_connected(database_url: str, handlers: Mapping[str, Handler]) -> None:
+async def _work_while_connected(database_url: str, handlers: Mapping[str, Handler], worker_id: QueueManagerId) -> None:
     connection = await asyncpg.connect(database_url, timeout=5, command_timeout=30)
     try:
+        # The jobs that it had when the connection broke would fill every slot until it was presumed dead.
+        await connection.execute(_GIVE_BACK, worker_id)
         queries = Queries.from_asyncpg_connection(connection)
         manager, running = _Eager(queries), set[asyncio.Timeout]()
+        manager.queue_manager_id = worker_id
         for name, handler in handlers.items():
             manager.entrypoint(name, concurrency_limit=AT_ONCE, on_failure="hold")(_retrying(handler, running))
         async with asyncio.TaskGroup() as tasks:
@@ -105,6 +118,8 @@ def _retrying(handler: Handler, running: set[asyncio.Timeout]) -> Callable[[Job]
             # PgQueuer stores an exception's text, which could quote a lead. Its type is enough.
             cause = type(error).__name__
             log.info("job.failed", job=job.entrypoint, attempt=job.attempts + 1, error=cause)
+            if is_passing(error):  # No fault of the job's, however often it has waited for a sink that is down.
+                raise RetryRequested(min(back_off(job.attempts + 1), PRESUMED_DEAD), cause) from None
             if job.attempts + 1 >= MOST_ATTEMPTS:
                 raise RuntimeError(cause) from None
             raise RetryRequested(back_off(job.attempts + 1), cause) from None
