@@ -23,6 +23,7 @@ from app.keys.service import Keys
 from app.llm.briefs import write_brief
 from app.llm.escalation import escalate
 from app.model.live import LiveModel
+from app.people import follow_ups
 from app.policy.files import PolicyFile, default_policy
 from app.policy.live import LivePolicy
 from app.policy.versions import last_file
@@ -142,6 +143,7 @@ async def _assembled(
 def _handlers(services: Services) -> dict[str, Handler]:
     router, connections = services.router, services.connections
     handlers: dict[str, Handler] = {name: partial(_unless_erased, partial(job, router)) for name, job in JOBS.items()}
+    handlers |= {name: partial(job, router) for name, job in follow_ups.JOBS.items()}
     handlers |= {queue.receive(name): partial(receive, router, connections) for name in connections.sources}
     return handlers | {queue.deliver(name): partial(deliver, router, connections) for name in router.outbox.actions}
 

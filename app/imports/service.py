@@ -1,4 +1,4 @@
-"""Stores imported rows, a batch to a transaction. Nothing is decided, so nobody is assigned or told anything."""
+"""Stores imported rows, a batch to a transaction. Nobody is assigned or told anything."""
 
 from collections import defaultdict
 from datetime import datetime
@@ -8,10 +8,12 @@ from uuid import UUID
 import msgspec
 from msgspec import Struct
 from msgspec.structs import replace
-from sqlalchemy import text
+from sqlalchemy import select, text
 
 from app.imports.columns import Kind
 from app.imports.rows import Imported
+from app.jobs import queue
+from app.people import follow_ups
 from app.people.accounts import ACCOUNTS_BY_KEY, Account, account_name, add_account, learnt_keys, lookup_keys
 from app.people.consent import add_consent, addresses, entries_for, hashed
 from app.people.lookup import Filed, exact_match, records_by_key
@@ -67,6 +69,8 @@ class Importer:
     def __init__(self, database: Database, policy: Policy, kind: Kind, source: str, author: str) -> None:
         self._database, self._policy, self._kind, self._source, self._author = database, policy, kind, source, author
         self.tally = Tally()
+        self._opt_outs: dict[UUID, UUID] = {}
+        """Of this batch: by person, an entry's id."""
 
     async def store(self, rows: list[Imported]) -> None:
         self.tally.rows += len(rows)
@@ -79,12 +83,14 @@ class Importer:
             exact = [key for item in new for key in item.keys if key.startswith(("record:", "mailbox:"))]
             filed = await records_by_key(transaction, exact)
             accounts = await _accounts_by_key(transaction, {key for item in new for key in item.account_keys})
+            self._opt_outs.clear()
             for item in new:
                 add_event(transaction, item.event, "updated")
                 if self._kind == "accounts":
                     self._store_account(transaction, item, accounts)
                 else:
                     self._store_contact(transaction, item, filed, accounts)
+            await self._stop_earlier_leads(transaction)
         await self._count_blocked([item.lead for item in items])
 
     def _item(self, row: Imported, lead: Lead) -> _Item:
@@ -139,7 +145,9 @@ class Importer:
         def note(kind: EntryKind, channel: Channel, at: datetime) -> None:
             source = f"imported from {self._source}"
             entries = entries_for(transaction.hash_key, record.id, item.lead, kind, at, source, channel)
-            add_consent(transaction, record.id, entries, None, self._author)
+            entry_id, *_ = add_consent(transaction, record.id, entries, None, self._author)
+            if kind == "opt_out":
+                self._opt_outs[record.person_id] = entry_id
 
         if item.lead.consent == "withdrawn":
             note("opt_out", "all", item.event.time_of(item.lead))
@@ -148,6 +156,14 @@ class Importer:
         if item.row.do_not_call:
             note("opt_out", "phone", item.event.received_at)
         self.tally.opt_outs_recorded += item.lead.consent == "withdrawn" or item.row.do_not_call
+
+    async def _stop_earlier_leads(self, transaction: Transaction) -> None:
+        """By jobs, so that the import holds up live leads no longer than it must."""
+        if self._opt_outs:
+            person_id = tables.records.c.person_id
+            with_leads = select(person_id).join_from(tables.records, tables.leads).where(person_id.in_(self._opt_outs))
+            people = (await transaction.run(with_leads.distinct())).scalars()
+            await queue.enqueue(transaction, [(follow_ups.IMPORTED_OPT_OUT, self._opt_outs[one]) for one in people])
 
     def _file(self, transaction: Transaction, item: _Item, filed: Filed, account: Account | None) -> Record:
         contact = contact_of(item.lead)

@@ -62,19 +62,22 @@ def entries_for(
 
 def add_consent(
     transaction: Transaction, record_id: UUID, entries: list[ConsentEntry], wording: str | None, author: str
-) -> None:
+) -> list[UUID]:
+    """Returns the ids of the entries."""
     if wording and len(wording) > LONGEST_WORDING:
         wording = f"{wording[: LONGEST_WORDING // 2]} … {wording[-LONGEST_WORDING // 2 :]}"
-    for entry in entries:
+    ids = [new_id() for _ in entries]
+    for entry_id, entry in zip(ids, entries, strict=True):
         transaction.add(
             tables.consent,
-            id=new_id(),
+            id=entry_id,
             record_id=record_id,
             wording=wording,
             recorded_at=datetime.now(UTC),
             recorded_by=author,
             **msgspec.structs.asdict(entry),
         )
+    return ids
 
 
 def consent_wording(lead: Lead) -> str | None:

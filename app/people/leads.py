@@ -45,7 +45,9 @@ async def after_doubt(router: Router, person_id: UUID, author: str) -> None:
 async def hand_over(router: Router, person_id: UUID, assignment: Review, author: str) -> None:
     """Gives the leads that went ahead to a new owner."""
 
-    def judge(desk: DecidedLead, policy: Policy) -> Verdict:
+    def judge(desk: DecidedLead, policy: Policy) -> Verdict | None:
+        if desk.person.owner != assignment.owner:
+            return None  # The person has had yet another owner since.
         verdict = decide(desk.facts, policy)
         return verdict if verdict.opted_out else reviewed(assignment, desk.facts, policy, author)
 

@@ -92,9 +92,10 @@ def add_merge(transaction: Transaction, record_id: UUID, into_id: UUID, probabil
     return merge_id
 
 
-def add_owner(transaction: Transaction, subject_id: UUID, owner: str, author: str) -> None:
-    """`subject_id` is that of a record or an account."""
-    now = datetime.now(UTC)
+def add_owner(transaction: Transaction, subject_id: UUID, owner: str, author: str) -> UUID:
+    """`subject_id` is that of a record or an account. Returns the entry's."""
+    entry_id = new_id(now := datetime.now(UTC))
     transaction.add(
-        tables.ownership, id=new_id(now), subject_id=subject_id, owner=owner, recorded_at=now, recorded_by=author
+        tables.ownership, id=entry_id, subject_id=subject_id, owner=owner, recorded_at=now, recorded_by=author
     )
+    return entry_id

@@ -9,8 +9,9 @@ from msgspec import Meta, Struct
 
 from app.audit.decision import Decision
 from app.errors import ConflictError, InvalidError
-from app.people import leads
+from app.people import follow_ups, leads
 from app.people.consent import add_consent, addresses, entries_for
+from app.people.follow_ups import changing
 from app.people.history import History, history
 from app.people.merging import join, split, unerased_person_of
 from app.people.owners import checked_owner
@@ -20,7 +21,6 @@ from pipeline.consent import Channel
 from pipeline.lead import Contact
 from pipeline.normalising import email_address, mailbox, phone_line, phone_number
 from pipeline.normalising.text import storable
-from pipeline.review import Review
 
 CLOCK_SKEW = timedelta(minutes=5)
 Text = Annotated[str, Meta(min_length=1, max_length=2000)]
@@ -42,20 +42,19 @@ class ConsentChange(Struct, forbid_unknown_fields=True):
 
 
 async def merge(router: Router, person_id: UUID, into: UUID, author: str) -> History:
-    async with router.database.transaction() as transaction:
-        survivor = await join(transaction, person_id, into, author)
-    if survivor is None:
-        raise ConflictError("These two are one person already.")
-    await leads.after_merge(router, survivor, author)
-    return await history(router.database, survivor)
+    async with changing(router) as (transaction, follow_up):
+        merge_id = await join(transaction, person_id, into, author)
+        if merge_id is None:
+            raise ConflictError("These two are one person already.")
+        follow_up(follow_ups.MERGE, merge_id)
+    return await history(router.database, into)
 
 
 async def undo_merge(router: Router, merge_id: UUID, author: str) -> list[History]:
     """Returns the person who came off, then the one who stays."""
-    async with router.database.transaction() as transaction:
+    async with changing(router) as (transaction, follow_up):
         both = await split(transaction, merge_id, author)
-    for person_id in both:
-        await leads.after_undo(router, person_id, author)
+        follow_up(follow_ups.UNDO, merge_id)
     return [await history(router.database, person_id) for person_id in both]
 
 
@@ -64,15 +63,13 @@ async def reassign(router: Router, person_id: UUID, change: Reassignment, author
     person = await history(router.database, person_id)
     if change.with_account and not person.account_id:
         raise ConflictError("This person is at no stored account. A named account is changed in the policy.")
-    async with router.database.transaction() as transaction:
+    async with changing(router) as (transaction, follow_up):
         await transaction.lock_all_people()
         await unerased_person_of(transaction, person.id)
-        add_owner(transaction, person.id, owner, author)
+        entry_id = add_owner(transaction, person.id, owner, author)
         if change.with_account and person.account_id:
             add_owner(transaction, person.account_id, owner, author)
-    await leads.hand_over(
-        router, person.id, Review("assign", owner, note=change.note and storable(change.note)), author
-    )
+        follow_up(follow_ups.REASSIGNMENT, entry_id, note=change.note and storable(change.note))
     return await history(router.database, person.id)
 
 
@@ -81,14 +78,15 @@ async def record_consent(router: Router, person_id: UUID, change: ConsentChange,
     if not source:
         raise InvalidError("The source is empty. Say where it was given, such as 'phone call'.")
     person = await history(router.database, person_id)
-    async with router.database.transaction() as transaction:
+    async with changing(router) as (transaction, follow_up):
         await transaction.lock_all_people()
         await unerased_person_of(transaction, person.id)
+        wording, entry_ids = change.wording and storable(change.wording), []
         for record_id, contact in _contacts(person, change.address):
             entries = entries_for(transaction.hash_key, record_id, contact, change.kind, at, source, change.channel)
-            add_consent(transaction, record_id, entries, change.wording and storable(change.wording), author)
-    if change.kind == "opt_out":
-        await leads.after_opt_out(router, person.id, author)
+            entry_ids += add_consent(transaction, record_id, entries, wording, author)
+        if change.kind == "opt_out":
+            follow_up(follow_ups.OPT_OUT, entry_ids[0])
     return await history(router.database, person.id)
 
 

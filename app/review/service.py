@@ -7,8 +7,9 @@ from msgspec.structs import replace
 from app.audit import log
 from app.audit.decision import Decision, Entry
 from app.errors import ConflictError, InvalidError
-from app.people import leads
+from app.people import follow_ups
 from app.people.consent import add_consent, addresses, hashed
+from app.people.follow_ups import changing
 from app.people.merging import join
 from app.people.owners import checked_owner
 from app.review.labels import add_label, check_labels
@@ -34,7 +35,7 @@ async def answer(router: Router, decision_id: UUID, review: Review, reviewer: st
         # A lead that a rule stopped has not been read, and may still ask to be left alone.
         answers, call = await router.deciders.consult(earlier.details.facts.lead, policy)
 
-    async with router.database.transaction() as transaction:
+    async with changing(router) as (transaction, follow_up):
         if review.action == "merge" and duplicate:
             await join(transaction, earlier.decision.lead_id, duplicate.person_id, reviewer)
         desk = await DecidedLead.open(transaction, router.outbox, earlier)
@@ -48,12 +49,12 @@ async def answer(router: Router, decision_id: UUID, review: Review, reviewer: st
         decision = await desk.record(verdict, policy, reviewer, call=call)
         add_label(transaction, earlier, labels_from(review, earlier.details.holds, policy), reviewer)
 
-    if review.action == "merge":
-        await leads.after_merge(router, decision.person_id, reviewer)
-    if review.action == "opt_out":
-        await leads.after_opt_out(router, decision.person_id, reviewer)
-    if earlier.details.doubtful_duplicate:
-        await leads.after_doubt(router, decision.person_id, reviewer)
+        if review.action == "merge":
+            follow_up(follow_ups.MERGE, decision.id)
+        if review.action == "opt_out":
+            follow_up(follow_ups.OPT_OUT, decision.id)
+        if earlier.details.doubtful_duplicate:
+            follow_up(follow_ups.DOUBT, decision.id)
     return decision
 
 

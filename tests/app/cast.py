@@ -8,6 +8,7 @@ STOP = "Stop emailing me. Unsubscribe me and never contact me again."
 EVA = {"name": "Eva Lindqvist", "company": "Torvald AB", "phone": "+46 70 174 06 05", "country": "SE"}
 EVA_AT_WORK = EVA | {"email": "eva.lindqvist@torvald.example"}
 EVA_AT_HOME = EVA | {"email": "eva.lindqvist@gmail.com"}
+EVA_PERHAPS = {"name": "Eva Lindqvist", "company": "Torvald", "phone": "+46 70 174 06 99", "country": "SE"}
 
 
 def swede(leadgate, name, email, **rest):

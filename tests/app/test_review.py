@@ -5,9 +5,7 @@ from uuid import uuid4
 
 import pytest
 
-from tests.app.cast import ADA, BO, CY, EVA_AT_WORK, IVAR, LEE, STOP, latest, person, swede
-
-EVA_PERHAPS = {"name": "Eva Lindqvist", "company": "Torvald", "phone": "+46 70 174 06 99", "country": "SE"}
+from tests.app.cast import ADA, BO, CY, EVA_AT_WORK, EVA_PERHAPS, IVAR, LEE, STOP, latest, person, swede
 
 
 @pytest.fixture
