@@ -82,7 +82,7 @@ decisions = Table(  # Immutable, and free of personal data.
     metadata,
     _id(),
     _needed("lead_id", Uuid, index=True),
-    _needed("person_id", Uuid, index=True),
+    _needed("person_id", Uuid),
     Column("supersedes", Uuid, ForeignKey("decisions.id")),
     _needed("decided_at", Moment),
     _needed("action", Text),
@@ -97,7 +97,8 @@ decisions = Table(  # Immutable, and free of personal data.
     Column("reviewer", Text),
     _needed("details_digest", Text),
     Index("decisions_superseded_once", "supersedes", unique=True, postgresql_where=text("supersedes IS NOT NULL")),
-    Index("decisions_by_action", "action", "id"),
+    # A seventh of the table's size. Searches and counts that keep to these columns read nothing else.
+    Index("decisions_outcomes", "id", postgresql_include=["action", "stage", "rule", "team", "owner", "supersedes"]),
     Index("decisions_by_rule", "rule", "id"),
     Index("decisions_by_owner", "owner", "id", postgresql_where=text("owner IS NOT NULL")),
 )
