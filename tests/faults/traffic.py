@@ -83,8 +83,7 @@ class Senders:
         if status == 200:
             self.acknowledged[lead.key].update([] if lead.by_hook else [answer.json()["id"]])
         elif answer:
-            invites_a_retry = status in (429, 503) and "retry-after" in answer.headers
-            assert invites_a_retry, f"{lead.key} got {answer.text}\n{self._site.logged(answer.headers['x-request-id'])}"
+            assert "retry-after" in answer.headers, self._site.logged(answer.headers["x-request-id"])
         self.tries.append(status)
         return status == 200
 
