@@ -38,7 +38,7 @@ async def signed_in(connection: Connection, _: BaseRouteHandler) -> None:
     if caller is None or not may_read(caller):
         connection.clear_session()
         raise SignedOutError
-    await count_request(services.rate_limit, "key", caller.name)
+    await count_request(services.rate_limit, "key", caller.name, caller.rate_limit)
     connection.scope["user"] = caller
 
 

@@ -42,3 +42,4 @@ async def _work(settings: Settings) -> None:
         asyncio.get_running_loop().add_signal_handler(signal.SIGTERM, stopped.set)
         log.info("worker.started")
         await stopped.wait()
+        log.info("worker.stopping")

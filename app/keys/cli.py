@@ -12,7 +12,7 @@ from app.wiring import Services
 
 @click.group()
 def keys() -> None:
-    """Make, list and revoke API keys."""
+    """Make, list, limit and revoke API keys."""
 
 
 @keys.command()
@@ -30,10 +30,20 @@ async def create(services: Services, name: str, role: Role) -> None:
 async def list_keys(services: Services) -> None:
     """List the keys."""
     rows = [
-        (key.name, key.role, key.created_at.date(), key.revoked_at and key.revoked_at.date())
+        (key.name, key.role, key.created_at.date(), key.revoked_at and key.revoked_at.date(), key.rate_limit)
         for key in await services.keys.listed()
     ]
-    print_table(("name", "role", "made", "revoked"), rows)
+    print_table(("name", "role", "made", "revoked", "requests a minute"), rows)
+
+
+@keys.command()
+@click.argument("name")
+@click.argument("per_minute", type=click.IntRange(1, 10**9), required=False)
+@with_services
+async def limit(services: Services, name: str, per_minute: int | None) -> None:
+    """Give a key a rate limit of its own. Without PER_MINUTE, it follows --rate-limit again."""
+    await services.keys.limit(name, per_minute)
+    say(f"{name} may make {per_minute:,} requests a minute." if per_minute else f"{name} follows --rate-limit.")
 
 
 @keys.command()

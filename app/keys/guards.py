@@ -29,16 +29,17 @@ def allow(*roles: Role) -> list[Guard]:
             raise _unauthorised("The API key is unknown or revoked. Make one with `leadgate keys create`.")
         if caller.role not in allowed:
             raise PermissionDeniedException(f"This key has the role {caller.role}. It takes {' or '.join(allowed)}.")
-        await count_request(services.rate_limit, "key", caller.name)
+        await count_request(services.rate_limit, "key", caller.name, caller.rate_limit)
         connection.scope["user"] = caller
 
     return [guard]
 
 
-async def count_request(limit: RateLimit, kind: Literal["key", "source"], name: str) -> None:
-    if wait := await limit.wait_for(f"{kind}:{name}"):
+async def count_request(limit: RateLimit, kind: Literal["key", "source"], name: str, own_limit: int | None) -> None:
+    per_minute = own_limit or limit.per_minute
+    if wait := await limit.wait_for(f"{kind}:{name}", per_minute):
         count_refusal("rate_limit")
-        detail = f"This {kind} may make {limit.per_minute} requests a minute."
+        detail = f"This {kind} may make {per_minute:,} requests a minute."
         raise TooManyRequestsException(detail, headers={"Retry-After": str(wait)})
 
 

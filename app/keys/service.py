@@ -23,12 +23,13 @@ TRUSTED_FOR = 1.0
 """Seconds for which a key is not looked up again, and so the longest that a revoked one still works."""
 
 _IN_USE = api_keys.c.revoked_at.is_(None)
-_BY_DIGEST = select(api_keys.c.name, api_keys.c.role).where(api_keys.c.digest == bindparam("digest"), _IN_USE)
+_BY_DIGEST = select(*api_keys.c["name", "role", "rate_limit"]).where(api_keys.c.digest == bindparam("digest"), _IN_USE)
 
 
 class Caller(NamedTuple):
     name: str
     role: Role
+    rate_limit: int | None
 
 
 class ListedKey(NamedTuple):
@@ -36,6 +37,7 @@ class ListedKey(NamedTuple):
     role: Role
     created_at: datetime
     revoked_at: datetime | None
+    rate_limit: int | None
 
 
 class Keys:
@@ -63,7 +65,12 @@ class Keys:
 
     async def revoke(self, name: str) -> None:
         if not await _revoke(self._database, name):
-            raise NotFoundError(f'No key named "{name}" is in use. `leadgate keys list` shows them all.')
+            raise _unknown(name)
+
+    async def limit(self, name: str, per_minute: int | None) -> None:
+        limited = update(api_keys).where(api_keys.c.name == name, _IN_USE).values(rate_limit=per_minute)
+        if not (await self._database.run(limited)).rowcount:
+            raise _unknown(name)
 
     async def listed(self) -> list[ListedKey]:
         columns = (api_keys.c[field] for field in ListedKey._fields)
@@ -91,6 +98,10 @@ async def _add(store: Database | Transaction, name: str, role: Role, key: str) -
 async def _revoke(store: Database | Transaction, name: str) -> bool:
     revoked = update(api_keys).where(api_keys.c.name == name, _IN_USE).values(revoked_at=datetime.now(UTC))
     return bool((await store.run(revoked)).rowcount)
+
+
+def _unknown(name: str) -> NotFoundError:
+    return NotFoundError(f'No key named "{name}" is in use. `leadgate keys list` shows them all.')
 
 
 def _new_key() -> str:

@@ -16,10 +16,11 @@ from app.store.ids import first_id_at
 
 _JOB_STATES = ("due", "running", "later", "failed")
 _JOBS = text("""
-    SELECT entrypoint AS job, count(*), CAST(extract(epoch FROM now() - min(execute_after)) AS float8) AS age,
+    SELECT entrypoint,
         CASE WHEN status = 'picked' THEN 'running' WHEN status <> 'queued' THEN 'failed'
-            WHEN execute_after > now() THEN 'later' ELSE 'due' END AS state
-    FROM pgqueuer GROUP BY job, state
+            WHEN execute_after > now() THEN 'later' ELSE 'due' END,
+        count(*), CAST(extract(epoch FROM now() - min(execute_after)) AS float8)
+    FROM pgqueuer GROUP BY 1, 2
 """)
 _AGE_OF = "coalesce((SELECT CAST(extract(epoch FROM now() - decided_at) AS float8) FROM decisions WHERE id = ({})), 0)"
 _FIRST_HELD = "SELECT decision_id FROM leads WHERE held ORDER BY decision_id LIMIT 1"
@@ -41,9 +42,10 @@ _LAST_EVENTS = text("""
 _EVENT_STATES = ("pending", "unreadable")
 _EVENTS = text("SELECT source, state, count(*) FROM events WHERE state IN ('pending', 'unreadable') GROUP BY 1, 2")
 _DELIVERY_STATES = ("pending", "mismatch", "dead")
-_DELIVERIES = text(
-    "SELECT sink, state, count(*) FROM deliveries WHERE state IN ('pending', 'mismatch', 'dead') GROUP BY 1, 2"
-)
+_DELIVERIES = text("""
+    SELECT sink, state, count(*), CAST(extract(epoch FROM now() - min(queued_at)) AS float8)
+    FROM deliveries WHERE state IN ('pending', 'mismatch', 'dead') GROUP BY 1, 2
+""")
 
 
 async def read_gauges(database: Database, connections: Connections, jobs: Collection[str]) -> list[GaugeMetricFamily]:
@@ -60,8 +62,7 @@ def gauge(name: str, meaning: str, value: float) -> GaugeMetricFamily:
 
 async def _of_jobs(database: Database, jobs: Collection[str]) -> list[GaugeMetricFamily]:
     rows = (await database.run(_JOBS)).all()
-    counts = _from_zero(jobs, _JOB_STATES, ((job, state, count) for job, count, _, state in rows))
-    ages = {(job,): 0 for job in jobs} | {(job,): age for job, _, age, state in rows if state == "due"}
+    counts, ages = _counts(jobs, _JOB_STATES, rows), _ages(jobs, "due", rows)
     # Prometheus keeps the label `job` for itself.
     return [
         _labelled("jobs", "Jobs in the queue.", ("kind", "state"), counts),
@@ -87,18 +88,24 @@ async def _of_the_log(database: Database) -> list[GaugeMetricFamily]:
 async def _of_connections(database: Database, connections: Connections) -> list[GaugeMetricFamily]:
     sources, sinks = list(connections.sources), list(connections.sinks)
     heard = {(source,): at or 0 for source, at in await database.run(_LAST_EVENTS, sources=sources)}
-    events = _from_zero(sources, _EVENT_STATES, await database.run(_EVENTS))
-    deliveries = _from_zero(sinks, _DELIVERY_STATES, await database.run(_DELIVERIES))
+    events = _counts(sources, _EVENT_STATES, await database.run(_EVENTS))
+    rows = (await database.run(_DELIVERIES)).all()
+    deliveries, ages = _counts(sinks, _DELIVERY_STATES, rows), _ages(sinks, "pending", rows)
     return [
         _labelled("source_last_event_timestamp_seconds", "When a source last sent an event.", ("source",), heard),
         _labelled("events", "Events without an outcome.", ("source", "state"), events),
         _labelled("deliveries", "Deliveries that have not gone through.", ("sink", "state"), deliveries),
+        _labelled("delivery_age_seconds", "The age of the oldest pending delivery.", ("sink",), ages),
     ]
 
 
-def _from_zero(names: Iterable[str], states: Collection[str], counted: Iterable[Any]) -> dict[tuple[str, str], int]:
+def _counts(names: Iterable[str], states: Collection[str], rows: Iterable[Any]) -> dict[tuple[str, str], int]:
     zeros = {(name, state): 0 for name in names for state in states}
-    return zeros | {(name, state): count for name, state, count in counted}
+    return zeros | {(name, state): count for name, state, count, *_ in rows}
+
+
+def _ages(names: Iterable[str], in_state: str, rows: Iterable[Any]) -> dict[tuple[str], float]:
+    return {(name,): 0 for name in names} | {(name,): age for name, state, _, age in rows if state == in_state}
 
 
 def _labelled(name: str, meaning: str, labels: tuple[str, ...], values: Mapping[Any, float]) -> GaugeMetricFamily:

@@ -1,5 +1,6 @@
 """`leadgate route`."""
 
+import os
 from collections import Counter
 from collections.abc import Sequence
 from pathlib import Path
@@ -17,6 +18,8 @@ from app.wiring import Services
 from pipeline.normalising import field_name, normalise
 
 MOST_SHOWN = 200
+BULK, NICENESS = 500, 10
+"""A file of so many rows leaves the cores to live leads whenever those need them."""
 _COLOURS = {"assign": "green", "merge": "cyan", "review": "yellow", "reject": "magenta", "block": "red"}
 
 
@@ -38,6 +41,8 @@ async def route(
     await services.models.refresh()
     if services.models.problem:
         say(f"{services.models.problem}\nExact rules still apply, and leads with a message go to review.")
+    if total >= BULK:
+        os.nice(NICENESS)  # Before the model's threads start, which inherit it.
 
     shown: list[tuple[int, Decision]] = []
     actions: Counter[str] = Counter()

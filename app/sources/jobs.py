@@ -38,7 +38,8 @@ async def receive(router: Router, connections: Connections, event_id: UUID) -> N
         return
     with suppress(SettledError):
         try:
-            await _take(router, connections.sources[stored.source], stored)
+            async with router.precedence.giving_way():
+                await _take(router, connections.sources[stored.source], stored)
         except IgnoredError as error:
             await events.keep(database, event_id, "ignored", str(error))
         except ErasedError:

@@ -30,6 +30,8 @@ class Source(Connection, frozen=True, kw_only=True):
     token: Token | None = None
     fields: dict[str, str] = field(default_factory=dict)
     max_bytes: Size = LARGEST_BODY
+    rate_limit: Annotated[int, Meta(ge=1)] | None = None
+    """Requests a minute, in place of --rate-limit."""
 
     @property
     def secrets(self) -> list[str]:

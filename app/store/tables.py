@@ -56,6 +56,7 @@ events = Table(
         "events_once", "source", "idempotency_key", unique=True, postgresql_where=text("idempotency_key IS NOT NULL")
     ),
     Index("events_undecided", "state", "id", postgresql_where=text("state <> 'decided'")),
+    Index("events_by_source", "source", "id", postgresql_where=text("source <> 'api'")),  # Live leads pay nothing.
 )
 
 event_bodies = Table(  # Can be erased. A body is kept only until a decision or a record holds what it said.
@@ -394,6 +395,7 @@ api_keys = Table(
     _needed("digest", Text, index=True),
     _needed("created_at", Moment),
     Column("revoked_at", Moment),
+    Column("rate_limit", Integer),  # Requests a minute. NULL leaves it to --rate-limit.
     Index("api_keys_named_once", "name", unique=True, postgresql_where=text("revoked_at IS NULL")),
 )
 

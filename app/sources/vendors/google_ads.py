@@ -18,6 +18,10 @@ class GoogleAds(Source, frozen=True, kw_only=True, tag="google-ads"):
 
     key: Secret
 
+    def __post_init__(self) -> None:
+        if self.rate_limit:
+            raise ValueError("rate_limit would lose leads, since Google does not send a refused one again. Remove it")
+
     def verify(self, hook: Hook) -> None:
         require(matches(at(hook.decoded(), "google_key"), self.key), "google_key", "key")
 
