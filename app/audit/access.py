@@ -7,6 +7,7 @@ from app.audit import chain
 from app.store.database import Database
 from app.store.ids import new_id
 from app.store.tables import accesses
+from app.store.transaction import Transaction
 
 
 async def note_access(database: Database, who: str, what: str, subject_id: UUID | None = None) -> None:
@@ -15,6 +16,10 @@ async def note_access(database: Database, who: str, what: str, subject_id: UUID 
     `what` is a route's pattern or a command's name, such as `GET /v1/people/{person_id}`, and `subject_id` the decision
     or the person that was asked for. The record cannot be erased, so it must never hold what someone searched for.
     """
-    now = datetime.now(UTC)
     async with database.transaction() as transaction:
-        chain.append(transaction, accesses, id=new_id(now), accessed_at=now, who=who, what=what, subject_id=subject_id)
+        add_access(transaction, who, what, subject_id)
+
+
+def add_access(transaction: Transaction, who: str, what: str, subject_id: UUID | None = None) -> None:
+    now = datetime.now(UTC)
+    chain.append(transaction, accesses, id=new_id(now), accessed_at=now, who=who, what=what, subject_id=subject_id)

@@ -6,6 +6,7 @@ import logging
 import click
 
 from app.audit.cli import audit
+from app.backups.cli import backup, restore
 from app.cli.signals import unwind_on_signals
 from app.cli.terminal import fail
 from app.connections.cli import connections
@@ -47,6 +48,8 @@ _EXPLAINED = (RefusedError, PolicyError, UnreadableFileError, LabelError, ModelU
         deliveries,
         keys,
         worker,
+        backup,
+        restore,
     ]
 )
 @click.version_option(package_name="leadgate")

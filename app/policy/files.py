@@ -61,11 +61,17 @@ class PolicyFile:
 
 
 def default_policy(data_dir: Path) -> Path:
-    """The checkout's own. An installed Leadgate gets a copy in its data folder, which no upgrade touches."""
-    folder = SHIPPED if CHECKOUT else data_dir / "policies"
-    if not (folder / "default.yaml").exists():
-        shutil.copytree(SHIPPED, folder, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__*"))
-    return folder / "default.yaml"
+    """The data folder's, or else the checkout's. An installed Leadgate gets a copy, which no upgrade touches."""
+    own = policy_in(data_dir)
+    if not own.exists():
+        if CHECKOUT:
+            return SHIPPED / own.name
+        shutil.copytree(SHIPPED, own.parent, dirs_exist_ok=True, ignore=shutil.ignore_patterns("__*"))
+    return own
+
+
+def policy_in(data_dir: Path) -> Path:
+    return data_dir / "policies" / "default.yaml"
 
 
 def _stamp(path: Path) -> tuple[int, int] | None:

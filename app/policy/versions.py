@@ -5,9 +5,9 @@ from dataclasses import dataclass, field
 from datetime import UTC, datetime
 from functools import lru_cache
 from pathlib import Path
-from typing import Self
+from typing import Any, Self
 
-from sqlalchemy import select
+from sqlalchemy import Row, select
 from sqlalchemy.dialects.postgresql import insert
 
 from app.errors import NotFoundError
@@ -59,7 +59,7 @@ async def apply_if_changed(database: Database, draft: Draft, file: Path, author:
     """A file that is as it was when last applied changes nothing, so a restart leaves a rollback in place."""
     async with database.transaction() as transaction:
         await transaction.lock("policy")
-        last = (await transaction.run(_LATEST_FROM_A_FILE)).first()
+        last = await last_from_a_file(transaction)
         if last and last.version == draft.policy.version:
             return False
         await keep(transaction, draft)
@@ -72,14 +72,18 @@ async def active_version(store: Database | Transaction) -> str | None:
     return latest.version if latest else None
 
 
+async def last_from_a_file(store: Database | Transaction) -> Row[Any] | None:
+    return (await store.run(_LATEST_FROM_A_FILE)).first()
+
+
 async def last_file(database: Database) -> Path | None:
-    latest = (await database.run(_LATEST_FROM_A_FILE)).first()
+    latest = await last_from_a_file(database)
     return Path(latest.file) if latest else None
 
 
 async def file_behind(database: Database) -> Path | None:
     """The watched file, if a version from elsewhere has displaced it. Its next edit will displace that in turn."""
-    latest = (await database.run(_LATEST_FROM_A_FILE)).first()
+    latest = await last_from_a_file(database)
     return Path(latest.file) if latest and latest.version != await active_version(database) else None
 
 

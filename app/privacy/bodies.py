@@ -12,6 +12,7 @@ from sqlalchemy import ColumnElement, delete, select, update
 from app.privacy.subject import Subject
 from app.store.database import Database
 from app.store.tables import event_bodies, events
+from app.store.transaction import Transaction
 from pipeline.normalising import email_address, mailbox, phone_line
 from pipeline.normalising.text import words
 
@@ -28,11 +29,11 @@ async def events_about(database: Database, subject: Subject) -> list[UUID]:
         return [row.id async for row in snapshot.stream(_BODIES) if signs.show_in(row.body, row.source, row.state)]
 
 
-async def erase_bodies(database: Database, which: ColumnElement[bool], reason: str) -> int:
+async def erase_bodies(store: Database | Transaction, which: ColumnElement[bool], reason: str) -> int:
     """An event that could still have become a lead is ignored from now on."""
     with_body = which, events.c.id.in_(select(event_bodies.c.event_id))
     ignored = update(events).where(*with_body).values(state="ignored", reason=reason).returning(events.c.id).cte()
-    return (await database.run(delete(event_bodies).where(event_bodies.c.event_id == ignored.c.id))).rowcount
+    return (await store.run(delete(event_bodies).where(event_bodies.c.event_id == ignored.c.id))).rowcount
 
 
 class _Signs:

@@ -26,7 +26,7 @@ def made_by_major(folder: Folder) -> int | None:
     except (FileNotFoundError, ValueError) as error:
         raise EmbeddedPostgresError(
             f"{folder.cluster} is damaged: its PG_VERSION file is missing or unreadable.",
-            "Restore the folder from a backup, move it away to start afresh",
+            "Move it away and run `leadgate restore` or start afresh",
         ) from error
 
 

@@ -14,6 +14,7 @@ from app.store.embedded.locks import Lock
 # A socket's address holds 103 bytes on macOS, 14 of them for its name. The folder also goes into a URL unquoted.
 FIT_FOR_A_SOCKET = re.compile(r"[\w./-]{1,88}", re.ASCII)
 OPEN_DESCRIPTORS = Path("/proc/self/fd")
+POSTGRES, CLUSTER = "postgres", "cluster"
 
 
 class Folder:
@@ -22,7 +23,7 @@ class Folder:
     def __init__(self, path: Path, descriptor: int) -> None:
         self.path = path
         self.descriptor = descriptor
-        self.cluster = path / "cluster"
+        self.cluster = path / CLUSTER
         self.log = path / "postgres.log"
         self.account = Account.for_cluster(self.cluster)
 
@@ -56,10 +57,14 @@ class Folder:
         self.account.adopt(path)
 
 
+def has_cluster(data_dir: Path) -> bool:
+    return (data_dir / POSTGRES / CLUSTER).exists()
+
+
 @contextmanager
 def open_folder(data_dir: Path) -> Iterator[Folder]:
     data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
-    path = data_dir.resolve() / "postgres"
+    path = data_dir.resolve() / POSTGRES
     path.mkdir(exist_ok=True)
     path.chmod(0o711)  # root's stand-in passes through; all that lies inside is private
     descriptor = os.open(path, os.O_RDONLY | os.O_DIRECTORY)

@@ -1,0 +1,1 @@
+"""Backing up all that Leadgate holds into one file, and restoring it."""
