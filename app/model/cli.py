@@ -11,21 +11,18 @@ from app.cli.options import FILE, json_option, map_option, option, with_services
 from app.cli.terminal import err, fail, out, print_json, print_table, progress_bar, say
 from app.deciders.cli import attempt_with_progress, calibrate, compare, known_decider
 from app.model import versions
-from app.model.figures import duplicate_bars, print_before_and_after, print_pairs
+from app.model.figures import duplicate_bars, print_pairs
 from app.model.labelled import read_labelled
+from app.model.training import served, trained, with_fitted_matcher
 from app.policy.cli import say_untrained
 from app.policy.live import local_user
 from app.review.labels import labelled_leads
 from app.wiring import Services
 from models.labels import Example, read_example
 from models.local.bundle import Bundle
-from models.local.engines import best_engine, prepare_engine
-from models.local.model import LocalModel
-from models.matching.fitting import fit
-from models.matching.pairs import LabelledPair
-from models.matching.scoring import cross_validate, score_pairs
+from models.local.engines import prepare_engine
+from models.matching import LabelledPair, score_pairs
 from pipeline.answers import LOCAL
-from pipeline.policy import Policy
 
 BASE = "base"
 FEWEST_PAIRS = 20
@@ -81,10 +78,10 @@ async def evaluate_model(
 
     if known_decider(services, decider) == LOCAL:
         say_untrained(bundle.manifest, policy)
-        served = _served(bundle)
+        local = served(bundle)
         with progress_bar() as bar:
             task = bar.add_task("Reading", total=len(examples))
-            report = await evaluate(served, examples, policy, precision=precision, progress=lambda: bar.advance(task))
+            report = await evaluate(local, examples, policy, precision=precision, progress=lambda: bar.advance(task))
     else:
         attempts = await attempt_with_progress(services, decider, examples)
         report = report_on(examples, [answers for answers, _ in attempts], policy, precision)
@@ -120,9 +117,9 @@ async def train(
         fail(f"Fitting the matcher needs at least {FEWEST_PAIRS} pairs, and there are {len(pairs)}.")
     bundle = None if start == BASE else await _bundle(services, start)
     if examples or bundle is None:
-        bundle = _trained(examples, bundle, policy, epochs)
+        bundle = trained(examples, bundle, policy, epochs)
     if pairs:
-        bundle = _with_fitted_matcher(pairs, bundle, policy)
+        bundle = with_fitted_matcher(pairs, bundle, policy)
     if folder:
         bundle.write(folder)
     origins = [file.name for file in files] + ["reviews"] * reviews
@@ -190,33 +187,3 @@ async def _switch(services: Services, bundle: Bundle, *, is_rollback: bool) -> N
     await versions.activate(services.database, bundle.version, local_user(), is_rollback=is_rollback)
     say_untrained(bundle.manifest, services.policies.active)
     out.print(f"{bundle.version} is active. Each replica keeps its present model until it has loaded this one.")
-
-
-def _served(bundle: Bundle) -> LocalModel:
-    with err.status("Loading the model"):
-        return LocalModel(bundle, best_engine(bundle, say))
-
-
-def _trained(examples: list[Example], start: Bundle | None, policy: Policy, epochs: int) -> Bundle:
-    from models.training.plan import plan
-    from models.training.train import train
-
-    planned = plan(examples, policy.questions, start.manifest if start else None)
-    for note in (*planned.notes, f"Training on {len(planned.train):,} leads, with {len(planned.held_out):,} held out."):
-        say(note)
-    before = _served(start) if start else None
-    with progress_bar() as bar:
-        task = bar.add_task("Training", total=None)
-        after = train(planned, before, epochs, say, lambda done, total: bar.update(task, completed=done, total=total))
-    print_before_and_after("Your held-out labels", planned.held_out, before, after, policy)
-    print_before_and_after(
-        "Held-out starter leads: is anything forgotten?", planned.starter_held_out, before, after, policy
-    )
-    return after.bundle
-
-
-def _with_fitted_matcher(pairs: list[LabelledPair], bundle: Bundle, policy: Policy) -> Bundle:
-    bars = duplicate_bars(policy)
-    before, after = score_pairs(bundle.matcher, pairs, *bars), cross_validate(bundle.matcher, pairs, *bars)
-    print_pairs(f"{len(pairs):,} pairs", {"before": before, "after, cross-validated": after})
-    return Bundle(replace(bundle.manifest, matcher=fit(pairs, bundle.matcher)), bundle.weights)

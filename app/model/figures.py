@@ -5,7 +5,7 @@ from collections import Counter
 from app.cli.terminal import print_table
 from models.labels import Example
 from models.local.model import LocalModel
-from models.matching.scoring import PairReport
+from models.matching import PairReport
 from pipeline.policy import Policy
 from pipeline.policy.rows import ProbabilityTest
 from pipeline.questions import DUPLICATE
