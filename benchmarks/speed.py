@@ -84,8 +84,8 @@ def one_at_a_time(leads: list[Lead], models: Models, service: Served, floor: Ser
     ours, theirs = Client(service.port), Client(floor.port)
     subjects: dict[str, Callable[[Lead], float]] = {
         FLOOR: lambda lead: theirs.timed("/", stranger(lead)),
-        EAGER: models.eager,
         OWN: models.own,
+        EAGER: models.eager,
         SERVICE: lambda lead: ours.timed("/v1/leads", stranger(lead)),
         RULE: lambda lead: ours.timed("/v1/leads", stranger(lead, "rival.example")),
     }

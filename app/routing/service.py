@@ -3,10 +3,8 @@
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import NamedTuple
-
-import stamina
-from asyncpg import UniqueViolationError
 
 from app.audit.decision import Decision
 from app.deciders.calls import LoggedCall
@@ -15,9 +13,10 @@ from app.monitoring.metrics import stage
 from app.policy.live import LivePolicy
 from app.routing.desk import NewLead
 from app.routing.events import Event, earlier_answer
+from app.routing.once import commit_once
 from app.routing.precedence import Precedence
 from app.sinks.outbox import Outbox
-from app.store.database import Database, is_passing
+from app.store.database import Database
 from app.store.transaction import Transaction
 from models.remote import Llm
 from pipeline.answers import SKIPPED, Answers
@@ -54,15 +53,6 @@ class Router:
         async with self.precedence.live():
             return await self.settle(reading)
 
-    async def rehearse(self, event: Event) -> Decision:
-        """What `route` would decide now. Nothing is stored, and no turn is taken."""
-        reading = await self.read(event)
-        async with self.precedence.live(), self.rehearsing() as router:
-            return await router.settle(reading)
-
-    async def answered(self, event: Event) -> Decision | None:
-        return await earlier_answer(self.database, event) if event.idempotency_key else None
-
     async def read(self, event: Event) -> Reading:
         """Apart from `settle`, so that no lock is held while the model runs, and a file can be read ahead."""
         policy = self.policies.active
@@ -72,23 +62,23 @@ class Router:
         answers, call = (SKIPPED, None) if is_settled else await self.deciders.consult(lead, policy)
         return Reading(event, policy, lead, answers, call)
 
-    # Trying again is safe even after a commit whose outcome is unknown, since an event is stored only once.
-    @stamina.retry(on=is_passing, attempts=3, wait_initial=0.02, wait_jitter=0.05, timeout=2)
-    async def settle(self, reading: Reading) -> Decision:
-        try:
-            with stage("store"):
-                async with self.database.transaction() as transaction:
-                    return await self.decide_in(transaction, reading)
-        except UniqueViolationError:
-            if answered := await earlier_answer(self.database, reading.event):
-                return answered
-            raise
-
     async def decide_in(self, transaction: Transaction, reading: Reading) -> Decision:
         event, policy, lead, answers, call = reading
         desk = await NewLead.open(transaction, self.outbox, event, lead, answers, self.deciders.local.matcher)
         desk.learn(has_llm=self.llm is not None)
         return await desk.record(decide(desk.facts, policy), policy, call=call)
+
+    async def settle(self, reading: Reading) -> Decision:
+        return await commit_once(self.database, reading.event, partial(self.decide_in, reading=reading))
+
+    async def answered(self, event: Event) -> Decision | None:
+        return await earlier_answer(self.database, event) if event.idempotency_key else None
+
+    async def rehearse(self, event: Event) -> Decision:
+        """What `route` would decide now. Nothing is stored, and no turn is taken."""
+        reading = await self.read(event)
+        async with self.precedence.live(), self.rehearsing() as router:
+            return await router.settle(reading)
 
     @asynccontextmanager
     async def rehearsing(self, dry_run: bool = True) -> AsyncIterator["Router"]:

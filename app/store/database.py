@@ -1,23 +1,22 @@
 """The connection to PostgreSQL."""
 
 from collections.abc import AsyncIterator
-from contextlib import aclosing, asynccontextmanager, suppress
+from contextlib import aclosing, asynccontextmanager
 from functools import partial
 from typing import Any
 
 import asyncpg
 import msgspec
-from sqlalchemy import Executable, event, select, text
-from sqlalchemy.exc import DBAPIError, DisconnectionError, InterfaceError
-from sqlalchemy.exc import TimeoutError as PoolTimeoutError
+from sqlalchemy import Executable, NullPool, select, text
+from sqlalchemy.exc import DBAPIError, InterfaceError
 from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine, create_async_engine
 
 from app.errors import UnavailableError
 from app.store import tables
 from app.store.migrating import migrate
-from app.store.transaction import Result, Transaction, driver_of
+from app.store.pool import Pool, driver_of
+from app.store.transaction import Result, Transaction
 
-POOL_SIZE = 10
 MIGRATION_LOCK = 1
 APPLICATION_NAME = "leadgate"
 # Plans are cached, and one that scans a table while it is small would go on scanning it when it has grown.
@@ -28,17 +27,17 @@ _PASSING_STATES = ("08", "40", "53", "57")
 
 
 class Database:
-    def __init__(self, url: str, engine: AsyncEngine, hash_key: bytes) -> None:
-        self.url, self.engine, self.hash_key = url, engine, hash_key
+    def __init__(self, url: str, pool: Pool, hash_key: bytes) -> None:
+        self.url, self.pool, self.hash_key = url, pool, hash_key
 
     async def run(self, statement: Executable, **parameters: Any) -> Result:
         """One statement on its own, which saves the round trips of BEGIN and COMMIT."""
-        async with self._connection() as connection:
+        async with self.pool.connection() as connection:
             return await connection.execute(statement, parameters)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
-        async with self._connection() as connection:
+        async with self.pool.connection() as connection:
             transaction = Transaction(connection, self.hash_key, begin="BEGIN")
             yield transaction
             await transaction.flush()
@@ -48,53 +47,29 @@ class Database:
     async def snapshot(self) -> AsyncIterator[Transaction]:
         """For reading whole tables as they stood at one moment, while leads go on arriving."""
         begin = "BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY; SET LOCAL enable_seqscan = on"
-        async with self._connection() as connection:
+        async with self.pool.connection() as connection:
             yield Transaction(connection, self.hash_key, begin=begin)
 
     @asynccontextmanager
     async def rehearsal(self) -> AsyncIterator["Database"]:
         """A database whose transactions, run one at a time, see each other and are all rolled back at the end."""
-        async with self._connection() as connection:
+        async with self.pool.connection() as connection:
             await driver_of(connection).execute("BEGIN")
             yield _Rehearsal(self, connection)
-
-    @asynccontextmanager
-    async def _connection(self) -> AsyncIterator[AsyncConnection]:
-        """Goes back to the pool outside any transaction, or else closed. What was not committed is rolled back."""
-        async with self.engine.connect() as connection:
-            driver, is_idle = driver_of(connection), False
-            try:
-                yield connection
-            except Exception:
-                is_idle = await _roll_back(driver)
-                raise
-            else:
-                is_idle = await _roll_back(driver)
-            finally:
-                if not is_idle:  # Such as after a cancellation, which must not wait for a database that hangs.
-                    driver.terminate()
-
-
-async def _roll_back(driver: asyncpg.Connection) -> bool:
-    """Whether the connection can be used again."""
-    if not driver.is_closed() and driver.is_in_transaction():
-        with suppress(Exception):
-            await driver.execute("ROLLBACK")
-    return not (driver.is_closed() or driver.is_in_transaction())
 
 
 class _Rehearsal(Database):
     def __init__(self, real: Database, connection: AsyncConnection) -> None:
-        super().__init__(real.url, real.engine, real.hash_key)
-        self._rehearsing = connection
+        super().__init__(real.url, real.pool, real.hash_key)
+        self._connection = connection
         self._rotations: dict[str, Any] = {}
 
     async def run(self, statement: Executable, **parameters: Any) -> Result:
-        return await self._rehearsing.execute(statement, parameters)
+        return await self._connection.execute(statement, parameters)
 
     @asynccontextmanager
     async def transaction(self) -> AsyncIterator[Transaction]:
-        transaction = Transaction(self._rehearsing, self.hash_key, self._rotations)
+        transaction = Transaction(self._connection, self.hash_key, self._rotations)
         yield transaction
         await transaction.flush()
 
@@ -102,23 +77,18 @@ class _Rehearsal(Database):
 @asynccontextmanager
 async def open_database(url: str) -> AsyncIterator[Database]:
     """Connects and migrates."""
-    engine = _engine(url, isolation_level="AUTOCOMMIT")  # A `Transaction` sends BEGIN itself, with its first locks.
-    event.listen(engine.sync_engine, "checkout", _replace_if_closed)
-    try:
-        yield Database(_plain(url), engine, await _prepare(engine))
-    finally:
-        await engine.dispose()
+    async with lone_connection(url) as connection:
+        hash_key = await _prepare(connection)
+    # A `Transaction` sends BEGIN itself, together with its first locks.
+    async with aclosing(Pool(_engine(url, isolation_level="AUTOCOMMIT"))) as pool:
+        yield Database(_plain(url), pool, hash_key)
 
 
 @asynccontextmanager
 async def lone_connection(url: str) -> AsyncIterator[AsyncConnection]:
     """To a database as it is, be it empty or of another version."""
-    engine = _engine(url)
-    try:
-        async with aclosing(await _connect(engine)) as connection:
-            yield connection
-    finally:
-        await engine.dispose()
+    async with aclosing(await _connect(_engine(url))) as connection:
+        yield connection
 
 
 def _plain(url: str) -> str:
@@ -130,10 +100,7 @@ def _engine(url: str, **options: str) -> AsyncEngine:
     return create_async_engine(
         "postgresql+asyncpg://",
         async_creator=partial(asyncpg.connect, _plain(url), timeout=5, server_settings=_SESSION),
-        pool_size=POOL_SIZE,
-        max_overflow=0,
-        pool_timeout=10,
-        pool_use_lifo=True,  # The last one used has the warmest caches.
+        poolclass=NullPool,
         hide_parameters=True,
         json_serializer=lambda value: msgspec.json.encode(value).decode(),
         json_deserializer=msgspec.json.decode,
@@ -141,14 +108,9 @@ def _engine(url: str, **options: str) -> AsyncEngine:
     )
 
 
-def _replace_if_closed(connection: Any, *_: object) -> None:
-    if connection.driver_connection.is_closed():
-        raise DisconnectionError
-
-
 def is_passing(error: BaseException) -> bool:
     """Whether the database is down, busy or restarting, so that the same request may succeed later."""
-    if isinstance(error, OSError | PoolTimeoutError | InterfaceError):
+    if isinstance(error, OSError | InterfaceError):
         return True
     if isinstance(error, asyncpg.InterfaceError | asyncpg.InternalClientError):  # The server has just hung up.
         return True
@@ -170,17 +132,11 @@ async def _connect(engine: AsyncEngine) -> AsyncConnection:
         raise UnavailableError(f"Cannot connect to PostgreSQL: {cause}. Check LEADGATE_DATABASE_URL.") from None
 
 
-async def _prepare(engine: AsyncEngine) -> bytes:
-    connection = await _connect(engine)
-    try:
-        await connection.execution_options(isolation_level="READ COMMITTED")
-        # Of replicas that start together, one migrates and the others then find nothing to do.
-        await connection.execute(text(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))
-        await migrate(connection)
-        hash_key: bytes = (
-            await connection.execute(select(tables.secrets.c.value).filter_by(name="hash_key"))
-        ).scalar_one()
-        await connection.commit()
-    finally:
-        await connection.close()
+async def _prepare(connection: AsyncConnection) -> bytes:
+    # Of replicas that start together, one migrates and the others then find nothing to do.
+    await connection.execute(text(f"SELECT pg_advisory_xact_lock({MIGRATION_LOCK})"))
+    await migrate(connection)
+    stored = await connection.execute(select(tables.secrets.c.value).filter_by(name="hash_key"))
+    hash_key: bytes = stored.scalar_one()
+    await connection.commit()
     return hash_key

@@ -14,6 +14,7 @@ from sqlalchemy.dialects.postgresql.asyncpg import PGDialect_asyncpg
 from sqlalchemy.ext.asyncio import AsyncConnection
 
 from app.store import tables
+from app.store.pool import driver_of
 
 Result = CursorResult[*tuple[Any, ...]]
 
@@ -97,11 +98,6 @@ class Transaction:
 def each(texts: str) -> str:
     """SQL for a row from each item of a parameter. If the planner saw their number, it would plan each call anew."""
     return f"unnest((SELECT CAST({texts} AS text[])))"
-
-
-def driver_of(connection: AsyncConnection) -> asyncpg.Connection:
-    assert connection.sync_connection, "it is open"
-    return connection.sync_connection.connection.driver_connection
 
 
 @cache

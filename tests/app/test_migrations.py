@@ -1,13 +1,15 @@
 """The schema, and how it comes to be."""
 
 import asyncio
+import json
 
 import asyncpg
 import pytest
 from alembic.autogenerate import compare_metadata
 from alembic.migration import MigrationContext
 
-from app.store.database import MIGRATION_LOCK, open_database
+from app.store.database import MIGRATION_LOCK, lone_connection, open_database
+from app.store.migrating import migrate
 from app.store.tables import metadata
 from tests.processes import started
 from tests.running import command, eventually, sql
@@ -28,7 +30,7 @@ def test_the_tables_in_the_code_are_those_that_the_migrations_build(database_url
         return compare_metadata(MigrationContext.configure(connection, opts={"include_name": is_ours}), metadata)
 
     async def compare():
-        async with open_database(database_url) as database, database.engine.connect() as connection:
+        async with open_database(database_url) as database, database.pool.connection() as connection:
             return await connection.run_sync(differences)
 
     assert asyncio.run(compare()) == []
@@ -49,6 +51,29 @@ def test_two_replicas_that_start_together_on_an_empty_database_both_succeed(empt
     listing = "keys", "list", "--database-url", url, "--data-dir", tmp_path
     assert asyncio.run(hold_both_at_the_gate()) == [(0, ""), (0, "")]
     assert sql(url, "SELECT count(*) FROM secrets UNION ALL SELECT count(*) FROM policy_activations") == [(1,), (1,)]
+
+
+def test_decisions_that_were_stored_at_0005_are_found_by_their_action_after_the_upgrade(empty_database_url):
+    url = empty_database_url
+
+    async def as_it_was():
+        async with lone_connection(url) as connection:
+            await migrate(connection, "0005")
+            await connection.commit()
+
+    asyncio.run(as_it_was())
+    sql(url, "INSERT INTO policy_versions VALUES ('first', '', '{}', now())")
+    sql(
+        url,
+        """
+        INSERT INTO decisions (id, lead_id, person_id, decided_at, action, stage, rule, contact, probabilities,
+                               policy_version, details_digest)
+        SELECT md5(rule)::uuid, md5(rule)::uuid, md5(rule)::uuid, now(), action, 'rules', rule, 'no', '{}', 'first', ''
+        FROM (VALUES ('block', 'embargo'), ('reject', 'unreachable')) AS made (action, rule)
+        """,
+    )
+    exported = command("audit", "export", "--format", "jsonl", "--action", "block", "--database-url", url)
+    assert [json.loads(line)["rule"] for line in exported.out.splitlines()] == ["embargo"]
 
 
 def test_a_database_that_a_later_leadgate_has_migrated_is_left_alone(database_url):

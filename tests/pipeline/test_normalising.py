@@ -353,3 +353,13 @@ def test_normalising_twice_changes_nothing(text):
 @given(st.integers(0, 9_999_999), st.sampled_from(["", ",", ".", " ", "'"]))
 def test_a_count_survives_any_thousands_separator(count, separator):
     assert employee_count(f"{count:,}".replace(",", separator)) == count
+
+
+_PARTS = st.lists(st.sampled_from([*"ab09_+-.", "xn--", "--", "a" * 30]), max_size=4).map("".join)
+
+
+@settings(quick, max_examples=400)
+@given(_PARTS, _PARTS, st.sampled_from(["example", "co.uk", "test", "local", "invalid", "onion", "a", "a1", "1"]))
+def test_the_shortcut_for_plain_addresses_agrees_with_the_full_check(user, host, ending):
+    address = f"a{user}@a{host}.{ending}"
+    assert email_address(address) == email_address(f"<{address}>")
