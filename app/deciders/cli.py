@@ -1,7 +1,7 @@
 """`leadgate model compare` and `leadgate model calibrate`."""
 
 from collections import Counter
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from datetime import datetime
 from pathlib import Path
 
@@ -11,11 +11,11 @@ from msgspec.structs import replace
 from app.cli.options import FILE, json_option, map_option, option, time_option, with_services
 from app.cli.terminal import fail, print_json, print_table, progress_bar, say
 from app.config import LLM
-from app.deciders.comparison import Attempted, Comparison, Entrant, attempt_all, entrant
+from app.deciders.comparison import Attempted, Comparison, attempt_all, entrant
+from app.deciders.figures import print_comparison
 from app.deciders.shadow_traffic import from_shadow_traffic
 from app.model.labelled import read_labelled
 from app.wiring import Services
-from models.evaluation.shares import Share
 from models.labels import Example
 from models.remote import FEWEST_LABELS, fit_temperatures
 from pipeline.answers import LOCAL
@@ -54,7 +54,7 @@ async def compare(
     elif not (entrants := await from_shadow_traffic(services.database, policy, since)):
         fail("No shadow has answered yet. Name one in the policy, as in `shadow: clef`, and let leads come in.")
     comparison = Comparison("labels" if file else "outcomes", entrants)
-    print_json(comparison) if as_json else _print(comparison)
+    print_json(comparison) if as_json else print_comparison(comparison)
 
 
 @click.command()
@@ -108,38 +108,3 @@ def _labelled_leads(services: Services, file: Path, columns: dict[str, str]) -> 
 
 def _names(services: Services) -> list[str]:
     return [LOCAL, *services.deciders.remote, *([LLM] if services.router.llm else [])]
-
-
-def _print(comparison: Comparison) -> None:
-    entrants = comparison.deciders
-
-    def row(title: str, cell: Callable[[Entrant], object]) -> tuple[object, ...]:
-        return title, *map(cell, entrants)
-
-    precisions = {
-        one.name: {" ".join(filter(None, (r.action, r.team))): r.precision for r in one.report.policy.routes}
-        for one in entrants
-    }
-    routes = sorted({route for by_route in precisions.values() for route in by_route})
-    rows = [
-        row("leads", lambda one: one.report.leads),
-        row("errors", lambda one: one.errors),
-        row("routed alone", lambda one: _share(one.report.policy.automatic)),
-        row("of those, right", lambda one: _share(one.report.policy.automatic_precision)),
-        *((f"  {route}", *(_share(precisions[one.name].get(route)) for one in entrants)) for route in routes),
-        row("opt-outs that went ahead", lambda one: _share(one.report.policy.opt_outs_approved.share)),
-        row("high risks that went ahead", lambda one: _share(one.report.policy.high_risks_approved.share)),
-        row("p50 ms", lambda one: "" if one.p50_ms is None else f"{one.p50_ms:.0f}"),
-        row("p95 ms", lambda one: "" if one.p95_ms is None else f"{one.p95_ms:.0f}"),
-        row("cost per 1,000", lambda one: "" if one.cost_per_1000 is None else f"${one.cost_per_1000:.4f}"),
-    ]
-    print_table(("", *(one.name for one in entrants)), rows)
-    for one in entrants:
-        if one.first_error:
-            say(f"First error of {one.name}: {one.first_error}")
-    if comparison.against == "outcomes":
-        say("Right means the live decider's answers, as the LLM and reviewers corrected them. That favours it.")
-
-
-def _share(share: Share | None) -> str:
-    return f"{share.value:.1%} ({share.count}/{share.total})" if share and share.value is not None else ""
