@@ -8,7 +8,7 @@ from redis import Redis
 from ruamel.yaml import YAML
 
 from tests.faults.site import PATIENCE, POLICY
-from tests.running import client, eventually
+from tests.running import eventually
 
 _UNDONE = """
     SELECT 'a job that is ' || status FROM pgqueuer
@@ -27,8 +27,8 @@ def everything_recovers_by_itself(site, senders):
     assert not (crashes := site.logged(".crashed")), crashes
     assert site.worker.popen.poll() is None, "The worker has ended."
     with closing(Redis(unix_socket_path=str(site.redis_socket))) as redis:
-        for url in site.urls.values():
-            with client(url, headers={"Authorization": f"Bearer {site.key}"}) as http:
+        for replica in site.replicas.values():
+            with replica.client(site.key) as http:
                 eventually(lambda http=http: http.get("/readyz").is_success, PATIENCE)
                 redis.flushall()
                 eventually(lambda http=http: http.get("/v1/policy").is_success and redis.dbsize(), PATIENCE)

@@ -29,12 +29,18 @@ PATIENCE = 300
 
 
 class Receiver(Automation):
+    def handle(self, request):
+        """A worker can be killed halfway through a request."""
+        is_whole = len(request.text.encode()) == int(request.headers.get("content-length", -1))
+        return super().handle(request) if is_whole else None
+
     @contextmanager
     def holding_one(self):
         """The next delivery gets no answer until the end of the block, and is then dropped as if it had never come."""
         arrived, released = threading.Event(), threading.Event()
 
-        def hold(_request):
+        def hold(request):
+            request.body = json.loads(request.text)
             arrived.set()
             released.wait()
 
@@ -50,6 +56,7 @@ class Site:
         self._stack = stack
         self.folder = Path(stack.enter_context(TemporaryDirectory(prefix="faults-")))
         self.postgres = stack.enter_context(open_folder(self.folder / "data"))
+        self.database_url = Server(self.postgres, print).url
         self.receiver = stack.enter_context(Receiver())
         self.redis_socket = self.folder / "redis"
         self.key = secrets.token_hex(16)
@@ -61,16 +68,17 @@ class Site:
         self._start_redis()
 
     def supervise(self):
-        """Starts whatever has been killed, all at once, and waits until it is up."""
+        """Starts whatever has been killed, all at once, and waits until all is ready."""
         if self.redis.poll() is not None:
             self._start_redis()
         for number in set(REPLICAS) - self.replicas.keys():
             self.replicas[number] = self._start("serve", "--no-jobs", "--port", 0)
         self.worker = self.worker or self._start("worker")
         for number, replica in self.replicas.items():
+            with replica.client(self.key) as http:
+                eventually(lambda http=http: http.get("/readyz").is_success, PATIENCE)
             self.urls[number] = replica.says(r"http://[\d.]+:\d+")
         self.worker.says("worker.started")
-        eventually(Server(self.postgres, print).is_ready, PATIENCE)
 
     def kill_replica(self, number):
         del self.urls[number]
@@ -119,10 +127,10 @@ class Site:
         return "\n".join(line for line in lines if text in line)
 
     def sql(self, query):
-        return sql(Server(self.postgres, print).url, query)
+        return sql(self.database_url, query)
 
     def run(self, *arguments):
-        return command(*arguments, "--data-dir", self.folder / "data")
+        return command(*arguments, "--database-url", self.database_url, "--data-dir", self.folder / "data")
 
     def _start(self, *arguments):
         options = "--data-dir", "data", "--config", "config.yaml", "--policy", POLICY
