@@ -7,7 +7,7 @@ from typing import Any
 from app.files import Row, read_rows
 from app.files.columns import mapped, survey
 from models.labels import Example, LabelError, read_example
-from models.matching.pairs import LabelledPair, read_pairs
+from models.matching import LabelledPair, read_pair
 from pipeline.policy import Policy
 
 
@@ -23,11 +23,11 @@ def read_labelled(
                 if row.problem:
                     raise LabelError(row.problem)
                 if "same" in row.fields:
-                    pairs += read_pairs([_as_pair(row)])
+                    pairs.append(read_pair(_as_pair(row)))
                 else:
                     examples.append(read_example(row.fields, policy.questions, policy.sizes))
             except ValueError as error:
-                raise LabelError(f"{file}: row {row.number}: {str(error).removeprefix('pair 1: ')}") from None
+                raise LabelError(f"{file}: row {row.number}: {error}") from None
     if not pairs and not any(example.labels for example in examples):
         raise LabelError(
             f"No row has a label. Name a column after a question ({', '.join(policy.questions)}), "

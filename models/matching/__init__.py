@@ -5,8 +5,8 @@ from models.matching.exact import same_mailbox
 from models.matching.fitting import fit
 from models.matching.keys import match_keys
 from models.matching.matcher import Matcher
-from models.matching.pairs import LabelledPair, read_pairs, starter_pairs
-from models.matching.scoring import PairReport, cross_validate, routed_probability, score_pairs
+from models.matching.pairs import LabelledPair, read_pair, read_pairs, starter_pairs
+from models.matching.scoring import PairReport, cross_validate, score_pairs
 
 __all__ = [
     "LabelledPair",
@@ -16,8 +16,8 @@ __all__ = [
     "cross_validate",
     "fit",
     "match_keys",
+    "read_pair",
     "read_pairs",
-    "routed_probability",
     "same_mailbox",
     "score_pairs",
     "starter_pairs",

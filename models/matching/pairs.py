@@ -29,13 +29,18 @@ class _Row(Struct):
     shared_by: dict[str, Annotated[int, Meta(ge=0)]] = {}
 
 
+def read_pair(fields: Mapping[str, Any]) -> LabelledPair:
+    """Normalises a row like `{"a": {...}, "b": {...}, "same": true}`, or raises ValueError."""
+    row = msgspec.convert(fields, _Row)
+    return LabelledPair(normalise(row.a), normalise(row.b), row.same, row.kind, row.shared_by)
+
+
 def read_pairs(rows: Iterable[Mapping[str, Any]]) -> list[LabelledPair]:
-    """Normalises rows like `{"a": {...}, "b": {...}, "same": true}`. A ValueError names the first bad row."""
+    """A ValueError names the first bad row."""
     pairs = []
     for number, fields in enumerate(rows, start=1):
         try:
-            row = msgspec.convert(fields, _Row)
-            pairs.append(LabelledPair(normalise(row.a), normalise(row.b), row.same, row.kind, row.shared_by))
+            pairs.append(read_pair(fields))
         except ValueError as error:
             raise ValueError(f"pair {number}: {error}") from error
     return pairs

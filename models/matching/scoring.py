@@ -40,7 +40,7 @@ class PairReport(Struct, frozen=True):
     by_kind: dict[str, KindReport]
 
 
-def routed_probability(matcher: Matcher, pair: LabelledPair) -> float:
+def _routed_probability(matcher: Matcher, pair: LabelledPair) -> float:
     """1 for an exact match, and 0 for a pair that shares no key, since the store would never offer it."""
     if same_mailbox(pair.a, pair.b):
         return 1.0
@@ -52,7 +52,7 @@ def routed_probability(matcher: Matcher, pair: LabelledPair) -> float:
 def score_pairs(
     matcher: Matcher, pairs: Sequence[LabelledPair], merge_above: float = 0.98, review_above: float = 0.60
 ) -> PairReport:
-    return _report([(pair, routed_probability(matcher, pair)) for pair in pairs], merge_above, review_above)
+    return _report([(pair, _routed_probability(matcher, pair)) for pair in pairs], merge_above, review_above)
 
 
 def cross_validate(
@@ -65,7 +65,7 @@ def cross_validate(
     scored: list[tuple[LabelledPair, float]] = []
     for fold in range(folds):
         matcher = fit([pair for index, pair in enumerate(shuffled) if index % folds != fold], start)
-        scored += [(pair, routed_probability(matcher, pair)) for pair in shuffled[fold::folds]]
+        scored += [(pair, _routed_probability(matcher, pair)) for pair in shuffled[fold::folds]]
     return _report(scored, merge_above, review_above)
 
 
