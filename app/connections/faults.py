@@ -5,7 +5,7 @@ from collections.abc import Collection
 
 import httpx
 
-from models.remote.faults import status_error
+from models.remote.faults import asked_wait
 
 _CODE = re.compile(r"[A-Za-z_][\w.]{0,79}", re.ASCII)
 _MEANINGS = {
@@ -41,8 +41,4 @@ def refusal(response: httpx.Response, *codes: object, final: Collection[int] = (
         meaning = "answered with a redirect, which is never followed. Check url in the config file"
     named = [f"HTTP {status}", *(code for code in codes if isinstance(code, str) and _CODE.fullmatch(code))]
     cause = f"{response.url.host} {meaning} ({', '.join(named[:6])})."
-    return RemoteError(cause, status=status, is_final=status in final, wait=asked_wait(response))
-
-
-def asked_wait(response: httpx.Response) -> float:
-    return status_error(429, response.headers).retry_after or 0
+    return RemoteError(cause, status=status, is_final=status in final, wait=asked_wait(response.headers) or 0)

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 import httpx
 import msgspec
 
-from app.connections.faults import NotNowError, RemoteError, asked_wait
+from app.connections.faults import NotNowError, RemoteError
 from models.remote import Shared
-from models.remote.faults import AttemptError
+from models.remote.faults import AttemptError, asked_wait
 from models.remote.rate_limit import RateLimit
 
 T = TypeVar("T")
@@ -44,7 +44,7 @@ class Line:
         except httpx.HTTPError as error:
             raise RemoteError(f"{host} could not be reached, or broke off ({type(error).__name__}).") from None
         if response.status_code == 429:
-            await self.pause(asked_wait(response) or PAUSE)
+            await self.pause(asked_wait(response.headers) or PAUSE)
         return response
 
     async def pause(self, seconds: float) -> None:

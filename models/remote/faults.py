@@ -50,10 +50,11 @@ def status_error(status: int, headers: Headers) -> AttemptError:
     if (advice := headers.get("x-should-retry")) in ("true", "false"):
         passing = advice == "true"
     cause = f"{_OF_THE_VENDOR.get(status, 'failed')} (HTTP {status})"
-    return AttemptError(cause, retries=RETRIES if passing else 0, outage=True, retry_after=_retry_after(headers))
+    return AttemptError(cause, retries=RETRIES if passing else 0, outage=True, retry_after=asked_wait(headers))
 
 
-def _retry_after(headers: Headers) -> float | None:
+def asked_wait(headers: Headers) -> float | None:
+    """The seconds for which an answer asks us to stay away."""
     for header, read in (
         ("retry-after-ms", lambda text: float(text) / 1000),
         ("retry-after", float),
