@@ -29,6 +29,7 @@ _BODY = cast(decision_details.c.body, Text).label("body")
 _ENTRIES = select(decisions, _BODY).join(decision_details)
 _SOURCE = select(events.c.source).join(records).where(records.c.id == decisions.c.lead_id).scalar_subquery()
 _ALL = select(decisions, _BODY, case((_BODY.is_(None), _SOURCE)).label("source")).outerjoin(decision_details)
+_NEWEST_FIRST = decisions.c.id.desc()
 
 
 class Logged(NamedTuple):
@@ -87,34 +88,41 @@ async def is_superseded(database: Database, decision_id: UUID) -> bool:
 
 async def entries(store: Database | Transaction, *conditions: ColumnElement[bool], limit: int | None) -> list[Entry]:
     """Newest first, and only those that have not been erased."""
-    rows = await store.run(_ENTRIES.where(*conditions).order_by(decisions.c.id.desc()).limit(limit))
+    rows = await store.run(_ENTRIES.where(*conditions).order_by(_NEWEST_FIRST).limit(limit))
     return [Entry(decision, details) for decision, details in map(_logged, rows.mappings()) if details]
 
 
 async def page(database: Database, filters: Filters, cursor: UUID | None, limit: int) -> Page[Decision]:
     after = [decisions.c.id < cursor] if cursor else []
-    query = _ALL.where(*_conditions(filters), *after).order_by(decisions.c.id.desc()).limit(limit + 1)
+    query = _first(limit + 1, _NEWEST_FIRST, *_conditions(filters), *after)
     found = [_logged(row).decision for row in (await database.run(query)).mappings()]
     return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
 
 
 def batches(database: Database, filters: Filters) -> AsyncIterator[list[Logged]]:
     """Oldest first. It holds no connection between batches, so a slow reader takes none from the leads."""
-    return _batches(database, _ALL.where(*_conditions(filters)).order_by(decisions.c.id).limit(BATCH))
+    return _batches(database, _conditions(filters))
 
 
-async def _batches(database: Database, first: Select[Any]) -> AsyncIterator[list[Logged]]:
-    query = first
-    while rows := (await database.run(query)).mappings().all():
+async def _batches(database: Database, conditions: list[ColumnElement[bool]]) -> AsyncIterator[list[Logged]]:
+    after: list[ColumnElement[bool]] = []
+    while rows := (await database.run(_first(BATCH, decisions.c.id, *conditions, *after))).mappings().all():
         yield [_logged(row) for row in rows]
-        query = first.where(decisions.c.id > rows[-1]["id"])
+        after = [decisions.c.id > rows[-1]["id"]]
+
+
+def _first(limit: int, order: ColumnElement[Any], *conditions: ColumnElement[bool]) -> Select[Any]:
+    """The ids are chosen on their own, so that a search which passes over many decisions stays within an index."""
+    chosen = select(decisions.c.id).where(*conditions).order_by(order).limit(limit).correlate(None)
+    return _ALL.where(decisions.c.id.in_(chosen)).order_by(order)
 
 
 def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
     exact = {name: getattr(filters, name) for name in ("id", "lead_id", "action", "rule", "stage", "team", "owner")}
     conditions = [decisions.c[name] == value for name, value in exact.items() if value is not None]
     if filters.email:
-        conditions.append(decision_details.c.mailbox == mailbox(filters.email))
+        theirs = select(decision_details.c.decision_id).filter_by(mailbox=mailbox(filters.email))
+        conditions.append(decisions.c.id.in_(theirs.correlate(None)))
     if filters.person_id:
         # An old decision may name a person who has since been merged into another.
         named = records.alias()

@@ -5,7 +5,7 @@ from math import isfinite
 from typing import Annotated
 
 from msgspec import Meta, Struct
-from sqlalchemy import ColumnElement, case, exists, func, select
+from sqlalchemy import ColumnElement, Select, and_, case, exists, func, select
 
 from app.errors import InvalidError
 from app.store.database import Database
@@ -13,6 +13,7 @@ from app.store.ids import in_period
 from app.store.tables import calls, decisions, leads, records
 
 SETTLERS = ("rules", "model", "llm", "people", "pending")
+_HOLDING = ("review", "escalate")
 
 
 class Savings(Struct, kw_only=True):
@@ -37,9 +38,7 @@ async def savings(
     if not all(map(isfinite, (llm_cost_per_1000 or 0, hosting_cost))):
         raise InvalidError("A cost must be a number of dollars.")
 
-    firsts = decisions.c.supersedes.is_(None), *in_period(decisions.c.id, since, until)
-    settlers = select(_settler().label("name")).where(*firsts)
-    counted = select(settlers.subquery().c.name, func.count()).group_by("name")
+    counted = select(_settlers(since, until).subquery().c.name, func.count()).group_by("name")
     settled = dict.fromkeys(SETTLERS, 0) | {row[0]: row[1] for row in await database.run(counted)}
 
     paid = select(calls.c.purpose, func.sum(calls.c.cost), func.avg(calls.c.cost).filter(calls.c.cost > 0))
@@ -64,12 +63,29 @@ async def savings(
     )
 
 
-def _settler() -> ColumnElement[str]:
-    """For a lead's first decision: who first did more with the lead than hold it, or else whom it waits for."""
-    later, holding = decisions.alias("later"), ("review", "escalate")
+def _settlers(since: datetime | None, until: datetime | None) -> Select[str]:
+    """For each lead: who first did more with it than hold it, or else whom it waits for.
+
+    Its first two decisions nearly always tell, and the index of outcomes holds all that is needed of them.
+    """
+    second = decisions.alias("second")
+    follows = and_(second.c.supersedes == decisions.c.id, *in_period(second.c.id, since, None))
+    settler = case(
+        (decisions.c.action.not_in(_HOLDING), decisions.c.stage),
+        (second.c.action.not_in(_HOLDING), _name_of(second.c.stage)),
+        (second.c.action.is_(None) & (decisions.c.action == "review"), "people"),
+        else_=_settler_in_the_end(),
+    )
+    firsts = decisions.c.supersedes.is_(None), *in_period(decisions.c.id, since, until)
+    return select(settler.label("name")).outerjoin_from(decisions, second, follows).where(*firsts)
+
+
+def _settler_in_the_end() -> ColumnElement[str]:
+    first, later = decisions.alias("first"), decisions.alias("later")
+    lead_id = select(first.c.lead_id).where(first.c.id == decisions.c.id).correlate(decisions).scalar_subquery()
     ended_by = (
-        select(case((later.c.stage == "human", "people"), else_=later.c.stage))
-        .where(later.c.lead_id == decisions.c.lead_id, later.c.action.not_in(holding))
+        select(_name_of(later.c.stage))
+        .where(later.c.lead_id == lead_id, later.c.action.not_in(_HOLDING))
         .order_by(later.c.id)
         .limit(1)
     )
@@ -77,9 +93,10 @@ def _settler() -> ColumnElement[str]:
     waits_for = (
         select(case(((later.c.action == "escalate") & ~is_erased, "pending"), else_="people"))
         .join_from(leads, later, later.c.id == leads.c.decision_id)
-        .where(leads.c.id == decisions.c.lead_id)
+        .where(leads.c.id == lead_id)
     )
-    return case(
-        (decisions.c.action.not_in(holding), decisions.c.stage),
-        else_=func.coalesce(ended_by.scalar_subquery(), waits_for.scalar_subquery()),
-    )
+    return func.coalesce(ended_by.scalar_subquery(), waits_for.scalar_subquery())
+
+
+def _name_of(stage: ColumnElement[str]) -> ColumnElement[str]:
+    return case((stage == "human", "people"), else_=stage)
