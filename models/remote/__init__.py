@@ -3,14 +3,13 @@
 from models.remote.borders import with_borders
 from models.remote.calibration import FEWEST_LABELS, fit_temperatures, tempered
 from models.remote.calls import Call, CallError
-from models.remote.decider import RemoteDecider, Reply
-from models.remote.llm import Brief, Llm, Picks
+from models.remote.decider import RemoteDecider
+from models.remote.llm import Llm, Picks
 from models.remote.shared import InProcess, Shared
 from models.remote.vendors import DeciderSettings, LlmSettings
 
 __all__ = [
     "FEWEST_LABELS",
-    "Brief",
     "Call",
     "CallError",
     "DeciderSettings",
@@ -19,7 +18,6 @@ __all__ = [
     "LlmSettings",
     "Picks",
     "RemoteDecider",
-    "Reply",
     "Shared",
     "fit_temperatures",
     "tempered",
