@@ -20,8 +20,7 @@ from app.jobs import queue
 from app.jobs.worker import Handler, work
 from app.keys.limits import RateLimit
 from app.keys.service import Keys
-from app.llm.briefs import write_brief
-from app.llm.escalation import escalate
+from app.llm.jobs import escalate, write_brief
 from app.model.live import LiveModel
 from app.people import follow_ups
 from app.policy.files import PolicyFile, default_policy

@@ -1,15 +1,10 @@
-"""Puts a lead's doubts to the LLM, and decides it again with the picks. Every way through ends the escalation."""
-
-from uuid import UUID
+"""Puts a lead's doubts to the LLM, and decides it again with the picks."""
 
 from msgspec.structs import replace
 
-from app.audit import log
 from app.audit.decision import Entry, LlmAnswer
-from app.config import LLM
 from app.deciders import calls
 from app.deciders.calls import LoggedCall
-from app.deciders.retrying import log_and_retry
 from app.errors import ConflictError
 from app.llm.budget import within_budget
 from app.routing.desk import DecidedLead
@@ -19,25 +14,7 @@ from pipeline.decide import decide
 from pipeline.questions import BRAND_RISK, CONTACT_ALLOWED
 
 
-async def escalate(router: Router, decision_id: UUID) -> None:
-    database = router.database
-    if await log.is_superseded(database, decision_id):
-        return
-    earlier = await log.entry(database, decision_id)
-    try:
-        said = await _ask(router, earlier)
-    except CallError as error:
-        await log_and_retry(database, decision_id, "escalation", LLM, error)
-        await _settle(router, earlier, replace(_usage(error.call), error=str(error)))
-    else:
-        answer = replace(_usage(said.call), picks=said.picks, reason=said.reason, prompt_version=said.prompt_version)
-        call = replace(
-            calls.answered("escalation", LLM, said.call), picks=said.picks, prompt_version=said.prompt_version
-        )
-        await _settle(router, earlier, answer, call, said.warnings)
-
-
-async def _ask(router: Router, earlier: Entry) -> Picks:
+async def ask(router: Router, earlier: Entry) -> Picks:
     policy = router.policies.active
     asked = with_borders(policy.questions, policy.sizes)
     questions = {name: asked[name] for name in earlier.details.doubts if name in asked}
@@ -50,7 +27,7 @@ async def _ask(router: Router, earlier: Entry) -> Picks:
     return replace(said, picks={name: pick for name, pick in said.picks.items() if name not in unfounded})
 
 
-async def _settle(
+async def settle(
     router: Router, earlier: Entry, answer: LlmAnswer, call: LoggedCall | None = None, warnings: tuple[str, ...] = ()
 ) -> None:
     policy = router.policies.active
@@ -69,7 +46,7 @@ async def _settle(
             await calls.log_call(router.database, earlier.decision.id, replace(call, outcome="superseded"))
 
 
-def _usage(call: Call) -> LlmAnswer:
+def usage(call: Call) -> LlmAnswer:
     return LlmAnswer(model=call.model, input_tokens=call.input_tokens, output_tokens=call.output_tokens, cost=call.cost)
 
 
