@@ -16,6 +16,10 @@ DIGITS = 4
 """Thresholds see a probability as it is logged, so that the log alone explains a decision."""
 
 
+def likeliest(answer: Distribution) -> str:
+    return max(answer, key=answer.__getitem__)
+
+
 class Answers(Struct, frozen=True, kw_only=True, omit_defaults=True):
     state: Literal["answered", "skipped", "failed"] = "answered"
     given: Probabilities = {}

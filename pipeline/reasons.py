@@ -2,6 +2,7 @@
 
 import re
 
+from pipeline.answers import likeliest
 from pipeline.consent import ConsentEntry
 from pipeline.facts import Facts
 from pipeline.policy.rows import Attempt, ProbabilityTest
@@ -45,8 +46,8 @@ def why_opted_out(in_force: tuple[ConsentEntry, ...]) -> str:
 def why_unchosen(owner: Distribution | None) -> str:
     if not owner:
         return "no rule or threshold chose an owner"
-    option, p = max(owner.items(), key=lambda answer: answer[1])
-    return f"no rule or threshold chose an owner; the model's best guess is {option}, at {p:.2f}"
+    option = likeliest(owner)
+    return f"no rule or threshold chose an owner; the model's best guess is {option}, at {owner[option]:.2f}"
 
 
 def _meaning(test: ProbabilityTest, facts: Facts, sizes: Sizes) -> str | None:

@@ -13,7 +13,7 @@ from app.store import tables
 from app.store.database import Database
 from app.store.ids import first_id_at
 from models.labels import Example
-from pipeline.answers import FAILED, Answers
+from pipeline.answers import FAILED, Answers, likeliest
 from pipeline.policy import Policy
 from pipeline.policy.rows import ProbabilityTest
 from pipeline.questions import CONTACT_ALLOWED, OWNER
@@ -43,9 +43,7 @@ async def from_shadow_traffic(database: Database, policy: Policy, since: datetim
 def _outcome(latest: Entry, policy: Policy) -> dict[str, str]:
     """The live decider's likeliest answers, corrected by the LLM's picks and by a reviewer's ruling."""
     decision, facts = latest.decision, latest.details.facts
-    labels = {
-        name: max(answer, key=answer.__getitem__) for name, answer in decision.probabilities.items()
-    } | facts.picks
+    labels = {name: likeliest(answer) for name, answer in decision.probabilities.items()} | facts.picks
     if decision.stage == "human":
         if decision.action == "reject":
             labels[OWNER.name] = "not_sales"

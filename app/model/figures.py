@@ -6,6 +6,7 @@ from app.cli.terminal import print_table
 from models.labels import Example
 from models.local.model import LocalModel
 from models.matching import PairReport
+from pipeline.answers import likeliest
 from pipeline.policy import Policy
 from pipeline.policy.rows import ProbabilityTest
 from pipeline.questions import DUPLICATE
@@ -56,5 +57,5 @@ def _accuracy(model: LocalModel, examples: list[Example], policy: Policy) -> dic
     right: dict[str, int] = {}
     for example in examples:
         for name, answer in model.read(example.lead, policy.questions).probabilities(example.sizes).items():
-            right[name] = right.get(name, 0) + (max(answer, key=answer.__getitem__) == example.labels.get(name))
+            right[name] = right.get(name, 0) + (likeliest(answer) == example.labels.get(name))
     return right

@@ -2,6 +2,7 @@
 
 from typing import NamedTuple, Self
 
+from pipeline.answers import likeliest
 from pipeline.sizing import Distribution
 
 
@@ -13,7 +14,7 @@ class Scored(NamedTuple):
 
     @classmethod
     def of(cls, label: str, probabilities: Distribution) -> Self:
-        return cls(label, max(probabilities, key=probabilities.__getitem__), probabilities)
+        return cls(label, likeliest(probabilities), probabilities)
 
     @property
     def probability(self) -> float:

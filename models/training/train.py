@@ -17,6 +17,7 @@ from models.training.calibration import calibrate
 from models.training.fit import fit
 from models.training.new_heads import start_head
 from models.training.plan import Plan
+from pipeline.answers import likeliest
 from pipeline.questions import BUILT_IN, Question
 
 MANY_EXAMPLES = 2000
@@ -62,6 +63,6 @@ def _with_earlier_answers(examples: list[Example], start: LocalModel, manifest: 
         return examples
     answered = ((example, start.read(example.lead, kept).given) for example in examples)
     return [
-        replace(example, labels=example.labels | {name: max(p, key=p.__getitem__) for name, p in given.items()})
+        replace(example, labels=example.labels | {name: likeliest(p) for name, p in given.items()})
         for example, given in answered
     ]
