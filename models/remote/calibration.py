@@ -2,23 +2,19 @@
 
 from collections import defaultdict
 from collections.abc import Iterable, Mapping
-from math import log
 
 from msgspec.structs import replace
 
 from models.labels import Example
+from models.temperatures import cost
 from pipeline.answers import Answers
 from pipeline.sizing import Distribution
 
 TEMPERATURES = [round(1.05**step, 3) for step in range(-28, 43)]
 """From 0.25 to 8. Above 1 makes answers less sure."""
 FEWEST_LABELS = 20
-PRIOR_WEIGHT = 4.0
-"""Pulls a temperature towards 1, which matters only when there are few labels."""
 ROUNDED_AWAY = 0.001
 """Shared among the options as a floor. A vendor's 0 is a rounded one, and no temperature could move it."""
-WRONG_LABELS = 0.005
-"""Without this allowance, a few wrong labels would flatten every answer."""
 
 
 def fit_temperatures(examples: Iterable[Example], answers: Iterable[Answers]) -> dict[str, float]:
@@ -37,11 +33,7 @@ def tempered(answers: Answers, temperatures: Mapping[str, float]) -> Answers:
 
 
 def _fitted(pairs: list[tuple[Distribution, str]]) -> float:
-    def cost(temperature: float) -> float:
-        surprise = -sum(log(_tempered(answer, temperature)[label] + WRONG_LABELS) for answer, label in pairs)
-        return surprise + PRIOR_WEIGHT * log(temperature) ** 2
-
-    return min(TEMPERATURES, key=cost)
+    return min(TEMPERATURES, key=lambda t: cost(t, (_tempered(answer, t)[label] for answer, label in pairs)))
 
 
 def _tempered(answer: Distribution, temperature: float) -> Distribution:

@@ -1,7 +1,6 @@
 """Fits temperatures, and when to leave early, to the served engine's outputs on held-out examples."""
 
 from concurrent.futures import ThreadPoolExecutor
-from math import log
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,11 +11,10 @@ from models.local.engines import Logits
 from models.local.model import CORES, LocalModel
 from models.local.reading import read_window, with_employees
 from models.local.text import Window
+from models.temperatures import cost
 from pipeline.answers import Probabilities
 
 TEMPERATURES = [round(1.07**step, 3) for step in range(-12, 20)]
-PRIOR_WEIGHT = 4.0
-"""Pulls a temperature towards 1, which matters only when there are few labels."""
 
 EXIT_BARS = (0.6, 0.7, 0.8, 0.85, 0.9, 0.93, 0.95, 0.96, 0.97, 0.98, 0.99, 0.995)
 DRIFT = {"owner": 0.004, "contact_allowed": 0.002, "brand_risk": 0.003, "llm_required": 0.01, "priority": 0.03}
@@ -58,21 +56,20 @@ def _with_temperatures(manifest: Manifest, at: int, runs: list[Run]) -> Exit:
             kept = manifest.exits[at].temperatures.get(head, 1.0)
             stop = replace(stop, temperatures=stop.temperatures | {head: kept})
             continue
-        best, lowest = stop, _surprise(manifest, at, stop, question, labelled)
+        best, lowest = stop, cost(1.0, _of_labels(manifest, at, stop, question, labelled))
         for away in ([t for t in TEMPERATURES if t > 1], [t for t in reversed(TEMPERATURES) if t < 1]):
             for temperature in away:
                 trial = replace(stop, temperatures=stop.temperatures | {head: temperature})
-                cost = _surprise(manifest, at, trial, question, labelled) + PRIOR_WEIGHT * log(temperature) ** 2
-                if cost >= lowest:
+                its_cost = cost(temperature, _of_labels(manifest, at, trial, question, labelled))
+                if its_cost >= lowest:
                     break
-                best, lowest = trial, cost
+                best, lowest = trial, its_cost
         stop = best
     return stop
 
 
-def _surprise(manifest: Manifest, at: int, stop: Exit, question: str, runs: list[Run]) -> float:
-    # The floor stands for wrong labels, a few of which would otherwise flatten every answer.
-    return -sum(log(_answers(manifest, at, stop, run)[question][run.example.labels[question]] + 0.005) for run in runs)
+def _of_labels(manifest: Manifest, at: int, stop: Exit, question: str, runs: list[Run]) -> list[float]:
+    return [_answers(manifest, at, stop, run)[question][run.example.labels[question]] for run in runs]
 
 
 def _bar(question: str, early: list[Probabilities], last: list[Probabilities]) -> float | None:
