@@ -13,7 +13,7 @@ from app.cli.terminal import fail, out, print_json, progress_bar, say
 from app.imports.columns import Kind
 from app.imports.export import Export
 from app.imports.owners import Owners
-from app.imports.service import BATCH, Importer, Tally
+from app.imports.service import BATCH, Importer
 from app.policy.live import local_user
 from app.wiring import Services
 
@@ -60,7 +60,7 @@ async def import_(
     if as_json:
         print_json({"kind": export.kind, "dry_run": dry_run, **msgspec.structs.asdict(importer.tally)})
     else:
-        out.print(_in_words(importer.tally, export.kind))
+        out.print(importer.tally.in_words(export.kind))
     if dry_run:
         say("This was a dry run: nothing was stored.")
     if importer.tally.failed or export.owners.unknown:
@@ -73,18 +73,3 @@ def _report_owners(owners: Owners) -> None:
     for (name, *_), rows in owners.unknown.most_common():
         remedy = f"Add --owner {shlex.quote(f'{name}=ADDRESS')}"
         say(f'The owner "{name}" is unknown, and is left out of {rows:,} of the rows. {remedy}.')
-
-
-def _in_words(tally: Tally, kind: Kind) -> str:
-    counts = {
-        "new people": tally.new_people,
-        "people known already": tally.known_people,
-        "accounts": tally.accounts,
-        "imported before, and left as they are": tally.imported_before,
-        "not imported": tally.failed,
-        "opt-outs recorded": tally.opt_outs_recorded,
-        "opted out and blocked, by this file or from before": tally.blocked,
-        "opted out in this file, but not blocked: a later opt-in is on record": tally.opted_in_since,
-    }
-    heading = f"{tally.rows:,} {'row' if tally.rows == 1 else 'rows'} of {kind}"
-    return "\n".join([heading, *(f"{n:>9,}  {what}" for what, n in counts.items() if n)])

@@ -1,21 +1,19 @@
 """Stores imported rows, a batch to a transaction. Nobody is assigned or told anything."""
 
-from collections import defaultdict
 from datetime import datetime
 from typing import NamedTuple
 from uuid import UUID
 
-import msgspec
-from msgspec import Struct
 from msgspec.structs import replace
 from sqlalchemy import select, text
 
 from app.imports.columns import Kind
 from app.imports.rows import Imported
+from app.imports.tally import Tally
 from app.jobs import queue
 from app.people import follow_ups
 from app.people.accounts import ACCOUNTS_BY_KEY, Account, account_name, add_account, learnt_keys, lookup_keys
-from app.people.consent import add_consent, addresses, entries_for, hashed
+from app.people.consent import add_consent, entries_for
 from app.people.lookup import Filed, exact_match, records_by_key
 from app.people.records import Link, Record, add_owner, add_record, contact_of, keys_of
 from app.routing.events import Event, add_event
@@ -23,7 +21,7 @@ from app.store import tables
 from app.store.database import Database
 from app.store.transaction import Transaction
 from models.matching import company_key
-from pipeline.consent import Channel, ConsentEntry, EntryKind, channel_of, standing
+from pipeline.consent import Channel, EntryKind
 from pipeline.lead import Lead
 from pipeline.policy import Policy
 
@@ -37,24 +35,6 @@ _SEEN = text("""
     LATERAL (SELECT FROM events WHERE source = :source AND idempotency_key = wanted.key LIMIT 1) AS seen
 """)
 _ACCOUNTS = text(ACCOUNTS_BY_KEY)
-_CONSENT = text("""
-    SELECT entry.* FROM unnest(CAST(:addresses AS text[])) AS wanted (hash),
-    LATERAL (SELECT * FROM consent WHERE address = wanted.hash OFFSET 0) AS entry
-""")
-
-
-class Tally(Struct):
-    rows: int = 0
-    new_people: int = 0
-    known_people: int = 0
-    accounts: int = 0
-    imported_before: int = 0
-    opt_outs_recorded: int = 0
-    blocked: int = 0
-    """Rows whose address is opted out, be it by this file or from before."""
-    opted_in_since: int = 0
-    """Rows that say opted out, whose address has a later opt-in."""
-    failed: int = 0
 
 
 class _Item(NamedTuple):
@@ -91,7 +71,7 @@ class Importer:
                 else:
                     self._store_contact(transaction, item, filed, accounts)
             await self._stop_earlier_leads(transaction)
-        await self._count_blocked([item.lead for item in items])
+        await self.tally.count_blocked(self._database, [item.lead for item in items])
 
     def _item(self, row: Imported, lead: Lead) -> _Item:
         content = {"kind": self._kind, "row": (lead, row.owner, row.account_owner, row.do_not_call)}
@@ -192,16 +172,6 @@ class Importer:
         if owner and owner != account.owner:
             add_owner(transaction, account.id, owner, self._author)
             account.owner = owner
-
-    async def _count_blocked(self, leads: list[Lead]) -> None:
-        main = [(hashed(self._database.hash_key, addresses(lead)[0]), lead) for lead in leads if addresses(lead)]
-        ledger = defaultdict(list)
-        for entry in await self._database.run(_CONSENT, addresses=list({one for one, _ in main})):
-            ledger[entry.address].append(msgspec.convert(entry, ConsentEntry, from_attributes=True))
-        for address, lead in main:
-            is_blocked = bool(standing(ledger[address], channel_of(lead)).opt_outs)
-            self.tally.blocked += is_blocked
-            self.tally.opted_in_since += lead.consent == "withdrawn" and not is_blocked
 
 
 def _account_of(item: _Item, accounts: dict[str, Account]) -> Account | None:
