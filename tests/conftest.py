@@ -143,10 +143,10 @@ def shared_configured(postgres, tmp_path_factory, starter):
     return start
 
 
-def _configured(database_url, folder, policy="", redis_url=None, **sections):
+def _configured(database_url, folder, policy="", redis_url=None, settings=None, **sections):
     (folder / "config.yaml").write_text(json.dumps({"version": 1, **sections}))
     (folder / "policy.yaml").write_text(f"{EXAMPLE_POLICY}\n{policy}")
-    return Leadgate(database_url, folder, config=folder / "config.yaml", redis_url=redis_url)
+    return Leadgate(database_url, folder, config=folder / "config.yaml", redis_url=redis_url, **settings or {})
 
 
 def _hurry(monkeypatch):

@@ -11,6 +11,7 @@ from app.store.embedded import embedded_postgres
 from models.local.cache import ModelUnavailableError
 from tests.processes import started
 from tests.running import Leadgate, eventually, migrate
+from tests.scraping import metric
 
 BUYER = {"email": "mira@alder.example", "message": "We need 400 seats"}
 
@@ -77,9 +78,12 @@ def test_a_worker_runs_the_jobs_that_a_service_leaves_to_it(database_url, tmp_pa
     with Leadgate(database_url, tmp_path, jobs=False) as leadgate:
         with failing(starter):
             leadgate.send(email="eva@home.example", message="Please stop emailing me.")
-        with started(tmp_path, "worker", LEADGATE_DATABASE_URL=database_url) as worker:
+        with started(tmp_path, "worker", "--metrics-port", 0, LEADGATE_DATABASE_URL=database_url) as worker:
             worker.says("worker.started")
             jobs_done(leadgate)
+            with worker.client("none") as http:
+                assert metric(http, "stage_duration_seconds_count", stage="model") == 1
+                assert [http.get(path).status_code for path in ("/healthz", "/v1/decisions")] == [200, 404]
         assert [decision.rule for decision in leadgate.decisions()] == ["asks-no-contact", "model-unavailable"]
     assert worker.popen.returncode == 0
 

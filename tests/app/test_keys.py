@@ -123,6 +123,17 @@ def test_a_key_over_its_limit_is_told_when_to_come_back_and_holds_up_no_other(li
         assert status(leadgate, new_key(leadgate, "grace", "ops")) == 200
 
 
+def test_a_key_can_have_a_limit_of_its_own_above_or_below_the_common_one(limited):
+    with limited() as leadgate:
+        keys = {per_minute: new_key(leadgate, f"up-to-{per_minute}", "ops") for per_minute in (1, 5)}
+        for per_minute, key in keys.items():
+            assert leadgate.run("keys", "limit", f"up-to-{per_minute}", per_minute).status == 0
+            assert [status(leadgate, key) for _ in range(per_minute + 1)] == [200] * per_minute + [429]
+        assert leadgate.run("keys", "limit", "up-to-1").status == 0
+        assert [key[0] for key in leadgate.sql("SELECT name FROM api_keys WHERE rate_limit > 0")] == ["up-to-5"]
+        assert 'No key named "nobody"' in leadgate.run("keys", "limit", "nobody", 5).err
+
+
 def test_replicas_share_the_limit_through_redis(limited, redis, monkeypatch):
     monkeypatch.setattr("app.store.redis.PATIENCE", 30)
     with limited(redis_url=redis.url) as one, limited(redis_url=redis.url) as other:

@@ -12,7 +12,8 @@ from pathlib import Path
 import pytest
 
 from tests.processes import databases_in, started
-from tests.running import ADMIN_KEY, ROOT, command
+from tests.running import ADMIN_KEY, ROOT, command, eventually
+from tests.uploading import uploading
 
 MIRA = {"name": "Mira Holt", "email": "mira@alder.example", "message": "We need 400 seats across five locations"}
 SAMPLE = ROOT / "examples" / "leads.csv"
@@ -85,6 +86,11 @@ def installed(tmp_path):
     return environment / "bin" / "leadgate"
 
 
+def is_closed(port):
+    with socket.socket() as caller:
+        return caller.connect_ex(("127.0.0.1", port)) != 0
+
+
 def test_the_built_wheel_serves_and_routes_from_a_folder_with_another_app_in_it(installed, tmp_path):
     for package in ("app", "models", "pipeline", "migrations", "policies"):
         (tmp_path / package).mkdir()
@@ -98,6 +104,14 @@ def test_the_built_wheel_serves_and_routes_from_a_folder_with_another_app_in_it(
         assert 'path="/v1/leads",status_code="200"} 1.0' in http.get("/metrics").text
         with started(tmp_path, "route", SAMPLE, "--json", **as_installed) as routing:
             assert (routing.popen.wait(300), len(routing.out.splitlines())) == (0, 12), routing.err
-        assert service.stop(signal.SIGTERM) == 0
+
+        eventually(lambda: service.err.count("model.loaded") == 2, seconds=600)
+        with uploading(http, len(body := json.dumps(MIRA).encode())) as under_way:
+            under_way.wait_until_asked()
+            service.popen.terminate()
+            eventually(lambda: is_closed(http.base_url.port))
+            under_way.send(body)
+            assert under_way.answer().status == 200, "new callers are turned away, and this one is answered"
+        assert service.popen.wait(60) == 0
     assert str(data / "policies" / "default.yaml") in service.out
     assert databases_in(data) == []
