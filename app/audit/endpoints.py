@@ -20,6 +20,7 @@ from app.audit.savings import Savings, savings
 from app.audit.verification import Verification, verify
 from app.deciders.calls import LoggedCall, calls_for
 from app.errors import InvalidError, NotFoundError
+from app.http.docs import answer, described
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
 from app.llm.briefs import StoredBrief, brief_of
@@ -32,6 +33,7 @@ T = TypeVar("T")
 _TIME = "a date or a time such as 2027-01-31T09:30:00Z"
 Since = Annotated[str | None, QueryParameter(description=f"From {_TIME}.")]
 Until = Annotated[str | None, QueryParameter(description=f"Before {_TIME}.")]
+_EXPORT = described(answers={"200": answer("One decision a row.", *MEDIA_TYPES.values())})
 
 
 class Calls(Struct):
@@ -109,7 +111,7 @@ async def read_savings(
     return await savings(services.database, *period, llm_cost_per_1000, hosting_cost)
 
 
-@get("/export", summary="Export the log", media_type="text/csv", before_request=refuse_unknown_filters)
+@get("/export", summary="Export the log", operation_class=_EXPORT, before_request=refuse_unknown_filters)
 async def export_log(
     services: Wired,
     format: FromQuery[Format] = "csv",  # noqa: A002

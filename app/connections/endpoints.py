@@ -7,6 +7,7 @@ from litestar.params import FromPath
 from msgspec import Struct
 
 from app.connections.checks import Finding, check
+from app.http.docs import AS_SENT, described
 from app.http.injection import Wired
 from app.keys.guards import allow
 from app.sources.trial import Trial, try_sample
@@ -26,7 +27,12 @@ async def check_connections(services: Wired) -> Findings:
     return Findings(await check(services.connections, services.policies.active))
 
 
-@post("/{source:str}/try", status_code=200, summary="Try a source's mapping on a sample")
+@post(
+    "/{source:str}/try",
+    status_code=200,
+    summary="Try a source's mapping on a sample",
+    operation_class=described(AS_SENT),
+)
 async def try_mapping(request: Request[Any, Any, Any], services: Wired, source: FromPath[str]) -> Trials:
     """The body is the sample, as the sender would post it. It needs no signature, and nothing is stored."""
     inlet = services.connections.source(source)

@@ -16,7 +16,7 @@ from app.errors import RefusedError
 from app.http.injection import Wired
 from app.keys.guards import KeyedRequest
 from app.model import versions as model_versions
-from app.policy import changes, checks, versions
+from app.policy import changes, checks, diffs, versions
 from app.policy.files import Draft
 from app.policy.replay import replay
 from app.policy.versions import Stored
@@ -82,7 +82,7 @@ async def apply_draft(request: KeyedRequest, services: Wired, data: URLEncodedBo
 async def read_version(services: Wired, version: FromPath[str]) -> Template:
     stored, active = await versions.stored(services.database, version), await _active(services)
     activations = [one for one in await changes.history(services.database) if one.version == version]
-    diff = list(changes.diff(active, stored))
+    diff = list(diffs.diff(active, stored))
     return page("version", stored=stored, active=active, diff=diff, activations=activations[:MOST_VERSIONS])
 
 
@@ -106,7 +106,7 @@ async def _draft(services: Services, edit: Edit) -> Draft:
 async def _editor(services: Services, edit: Edit, draft: Draft | None = None, **outcome: Any) -> Template:
     database, active = services.database, await _active(services)
     if draft:
-        outcome |= {"warnings": await _warnings(database, draft), "diff": list(changes.diff(active, Stored.of(draft)))}
+        outcome |= {"warnings": await _warnings(database, draft), "diff": list(diffs.diff(active, Stored.of(draft)))}
     return page(
         "policy",
         edit=edit,

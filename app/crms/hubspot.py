@@ -17,6 +17,7 @@ MARKS = {
 OWN_FIELDS = (KEY, *(name for name in MARKS.values() if name.startswith("leadgate")))
 UNSUBSCRIBED = "hs_email_optout"
 _MERGED = "hs_merged_object_ids"
+_MOST_MERGED = 1000  # Each is a parameter of one query, and those are limited.
 PROPERTIES = (
     *("email", "firstname", "lastname", "phone", "mobilephone", "company", "jobtitle", "website", "country"),
     *("numemployees", "message", "createdate", "lastmodifieddate", UNSUBSCRIBED, _MERGED, *MARKS.values()),
@@ -33,5 +34,5 @@ def contact(record_id: str, properties: dict[str, Any]) -> CrmRecord:
         marks=Marks(**said, opted_out=any(boxes) if boxes else None),
         created_at=moment(texts.get("createdate", "")),
         modified_at=moment(texts.get("lastmodifieddate", "")),
-        former_ids=tuple(filter(None, texts.get(_MERGED, "").split(";"))),
+        former_ids=tuple(filter(None, texts.get(_MERGED, "").split(";")[:_MOST_MERGED])),
     )

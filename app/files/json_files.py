@@ -7,7 +7,8 @@ from pathlib import Path
 from typing import Any, TextIO
 
 from app.files.rows import LARGEST_ROW, MEGABYTE, Row, UnreadableFileError, row_too_large
-from pipeline.normalising import DEEPEST_NESTING, field_name
+from pipeline.normalising import DEEPEST_NESTING, field_name, storable_fields
+from pipeline.normalising.text import storable
 
 LARGEST_DOCUMENT = 64 * MEGABYTE
 """A document is parsed in one piece, unlike JSON Lines."""
@@ -85,7 +86,7 @@ def _items(path: Path, document: Any) -> list[Any]:
         return [document]  # a lead may carry arrays of its own
     arrays = [key for key, value in document.items() if _holds_rows(key, value, alone=len(document) == 1)]
     if len(arrays) > 1:
-        cause = f'holds several arrays ("{arrays[0][:40]}", "{arrays[1][:40]}")'
+        cause = storable(f'holds several arrays ("{arrays[0][:40]}", "{arrays[1][:40]}")')
         raise UnreadableFileError(path, cause, "Keep only the one with the leads")
     return list(document[arrays[0]]) if arrays else [document]
 
@@ -101,7 +102,7 @@ def _holds_rows(key: str, value: Any, *, alone: bool) -> bool:
 def _row(number: int, value: Any) -> Row:
     if not isinstance(value, dict):
         return Row(number, {}, 'is not a JSON object. Write a lead as {"email": "...", "message": "..."}.')
-    return Row(number, {name: field for name, field in value.items() if field is not None and field != ""})
+    return Row(number, {name: field for name, field in storable_fields(value).items() if field not in (None, "")})
 
 
 def _depth(value: Any) -> int:

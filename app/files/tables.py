@@ -99,8 +99,12 @@ def numbered(names: Iterable[str]) -> Iterator[str]:
     """A second `Phone` becomes `Phone (2)`."""
     seen: Counter[str] = Counter()
     for name in names:
-        seen[name] += 1
-        yield name if seen[name] == 1 else f"{name} ({seen[name]})"
+        label = name
+        while seen[label]:  # The file may have a `Phone (2)` of its own.
+            seen[name] += 1
+            label = f"{name} ({seen[name]})"
+        seen[label] = 1
+        yield label
 
 
 def _row(record: Record, names: list[str]) -> Row:

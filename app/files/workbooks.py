@@ -2,15 +2,15 @@
 
 import re
 import warnings
-import zlib
 from collections.abc import Iterator
 from contextlib import closing
 from datetime import date, time
 from itertools import islice
 from pathlib import Path
 from typing import Any, BinaryIO
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
+from app.files.markup import refuse_expansion
 from app.files.rows import LARGEST_ROW, MEGABYTE, Row, UnreadableFileError, row_too_large
 from app.files.tables import Record, find_header, table_rows, top
 
@@ -18,11 +18,11 @@ LARGEST_TEXT_TABLE = 256 * MEGABYTE
 """Sheets are streamed, but a workbook keeps each distinct text in one table, which has to be loaded."""
 
 _MOST_PACKED = 200  # real sheets shrink 10 to 30 times
+_MOST_SPREAD = 1000  # a repeated text is stored once, and the empty cells to the left of a value not at all
+_ALWAYS_READ = 16 * MEGABYTE
 _LAST_ROW = 1_048_576
 _EXACT_DIGITS = 15  # Excel keeps no more of a number
 _ZERO_PADDED = re.compile(r"0{2,20}")
-# openpyxl has no error of its own for a damaged file. SyntaxError is the XML parser's.
-_DAMAGE = (BadZipFile, EOFError, LookupError, OSError, RuntimeError, SyntaxError, TypeError, ValueError, zlib.error)
 
 
 def workbook_rows(path: Path) -> Iterator[Row]:
@@ -33,7 +33,7 @@ def workbook_rows(path: Path) -> Iterator[Row]:
                 yield from table_rows(path, _records(path, _sheet_of_leads(path, workbook)))
         except UnreadableFileError:
             raise
-        except _DAMAGE as error:
+        except Exception as error:  # openpyxl has no error of its own for a damaged file, and raises a dozen kinds.
             cause = "is a damaged workbook, or another kind of ZIP archive"
             raise UnreadableFileError(path, cause, "Save it again as .xlsx or CSV") from error
 
@@ -48,6 +48,8 @@ def _load(path: Path, file: BinaryIO) -> Any:
             if overpacked or (part.file_size > LARGEST_TEXT_TABLE and not streamed):
                 cause = f"is too large when unpacked ({part.file_size // MEGABYTE} MB)"
                 raise UnreadableFileError(path, cause, "Save the sheet as CSV")
+            with archive.open(part) as xml:
+                refuse_expansion(xml)
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
         return load_workbook(file, read_only=True, data_only=True, keep_links=False)
 
@@ -71,10 +73,14 @@ def _sheet_of_leads(path: Path, workbook: Any) -> Any:
 
 def _records(path: Path, sheet: Any) -> Iterator[Record]:
     sheet.reset_dimensions()  # some programs state a wrong size, which would cut the sheet short
+    room = max(_ALWAYS_READ, _MOST_SPREAD * path.stat().st_size)
     for number, row in enumerate(islice(sheet.iter_rows(), _LAST_ROW), start=1):
         cells = [_text(cell) for cell in row]
-        if sum(map(len, cells)) > LARGEST_ROW:
+        if (size := sum(map(len, cells))) > LARGEST_ROW:
             raise row_too_large(path, number)
+        if (room := room - size - len(cells)) < 0:
+            cause = f"the sheet is over {_MOST_SPREAD:,} times as large as its file"
+            raise UnreadableFileError(path, cause, "Delete its unused columns, or save it as CSV", number)
         yield Record(number, cells)
 
 

@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Mapping
+from encodings import aliases, normalize_encoding
 from io import BytesIO
 from typing import Any
 from urllib.parse import parse_qsl
@@ -14,6 +15,9 @@ from pipeline.normalising import DEEPEST_NESTING, field_name, storable_fields
 
 LARGEST_BODY = 1024 * 1024
 MOST_FIELDS = 1000
+MEDIA_TYPES = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
+# Python decodes more than charsets, and takes minutes over a megabyte of "punycode".
+_CHARSETS = {*aliases.aliases, *aliases.aliases.values(), "utf_8_sig"}
 
 
 def decoded(headers: Mapping[str, str], body: bytes) -> object:
@@ -38,7 +42,7 @@ def _from_json(body: bytes, charset: str | None) -> object:
             return msgspec.json.decode(body)
         except (msgspec.DecodeError, UnicodeError):
             # Slower, but it takes a byte-order mark, UTF-16 and half an emoji, and says better where a fault is.
-            text = body.decode(charset).removeprefix("\ufeff") if charset else body
+            text = _text(body, charset).removeprefix("\ufeff") if charset else body
             return json.loads(text, parse_int=_number_or_digits)
     except RecursionError:
         raise InvalidError(f"The JSON is nested more than {DEEPEST_NESTING} levels deep.") from None
@@ -46,6 +50,12 @@ def _from_json(body: bytes, charset: str | None) -> object:
         raise RefusedError("The body is not valid UTF-8. Convert it, or name its charset in Content-Type.") from None
     except ValueError as error:
         raise RefusedError(f"The body is not valid JSON: {error}.") from None
+
+
+def _text(content: bytes, charset: str) -> str:
+    if normalize_encoding(charset.lower()) not in _CHARSETS:
+        raise LookupError(charset)
+    return content.decode(charset)
 
 
 def _number_or_digits(digits: str) -> int | str:
@@ -70,7 +80,7 @@ def _parts(body: bytes, boundary: str) -> list[tuple[str, str]]:
         BytesIO(body), boundary, part_limit=MOST_FIELDS, spool_limit=len(body), memory_limit=len(body)
     )
     try:
-        return [(part.name or "", part.filename or part.value) for part in parser]
+        return [(part.name or "", part.filename or _text(part.raw, part.charset)) for part in parser]
     except (ValueError, LookupError):
         raise RefusedError(f"The body is not valid multipart/form-data of at most {MOST_FIELDS:,} parts.") from None
 

@@ -14,10 +14,12 @@ from litestar.openapi.spec import (
     OpenAPIResponse,
     OpenAPIType,
     Operation,
+    RequestBody,
     Schema,
     SecurityScheme,
 )
 
+from app.http.bodies import MEDIA_TYPES
 from app.http.static import static_files
 
 _ASSETS = "/assets/swagger"
@@ -30,6 +32,11 @@ _PROBLEM = Schema(
         "detail": Schema(type=OpenAPIType.STRING, description="The cause, and how to mend it."),
     },
 )
+AS_SENT = {kind: OpenAPIMediaType(Schema(type=OpenAPIType.OBJECT)) for kind in MEDIA_TYPES} | {
+    "application/json": OpenAPIMediaType(Schema(type=[OpenAPIType.OBJECT, OpenAPIType.ARRAY])),
+    "text/xml": OpenAPIMediaType(Schema(type=OpenAPIType.STRING)),
+}
+"""A webhook's body, whose form its sender defines."""
 
 
 @dataclass
@@ -40,6 +47,29 @@ class WithProblems(Operation):
         successes = {status: answer for status, answer in (self.responses or {}).items() if status.startswith("2")}
         problem = OpenAPIResponse("An error.", content={"application/problem+json": OpenAPIMediaType(_PROBLEM)})
         self.responses = successes | {"default": problem}
+
+
+def described(
+    takes: dict[str, OpenAPIMediaType] | None = None, answers: dict[str, OpenAPIResponse] | None = None
+) -> type[Operation]:
+    """For a handler that reads its own body or chooses its own media type, which Litestar cannot work out.
+
+    `takes` is by media type, and `answers` by status.
+    """
+
+    @dataclass
+    class Described(WithProblems):
+        def __post_init__(self) -> None:
+            super().__post_init__()
+            self.responses = (self.responses or {}) | (answers or {})
+            if takes:
+                self.request_body = RequestBody(takes, required=True)
+
+    return Described
+
+
+def answer(description: str, *media_types: str) -> OpenAPIResponse:
+    return OpenAPIResponse(description, content={kind: OpenAPIMediaType(Schema()) for kind in media_types})
 
 
 def describe_errors(app: Litestar) -> None:

@@ -1,8 +1,6 @@
 """Changing the policy on purpose: applying a draft, going back, and seeing what has changed."""
 
-from collections.abc import Iterator
 from datetime import datetime
-from difflib import unified_diff
 
 import msgspec
 from msgspec import Struct
@@ -11,7 +9,6 @@ from sqlalchemy import select
 from app.errors import ConflictError, InvalidError
 from app.policy import versions
 from app.policy.files import Draft
-from app.policy.versions import Stored
 from app.store.database import Database
 from app.store.tables import policy_activations
 from app.store.transaction import Transaction
@@ -70,14 +67,6 @@ async def previous_version(store: Database | Transaction) -> str:
     if len(stack) < 2:
         raise ConflictError("No version came before the active one.")
     return stack[-2]
-
-
-def diff(old: Stored, new: Stored) -> Iterator[str]:
-    """The lines of a unified diff of the policy, then of each list file."""
-    before, after = ({"policy": texts.text, **texts.lists} for texts in (old, new))
-    for name in before | after:
-        lines = (files.get(name, "").splitlines() for files in (before, after))
-        yield from unified_diff(next(lines), next(lines), f"{name} {old.version}", f"{name} {new.version}", lineterm="")
 
 
 def _checked(reason: str | None) -> str | None:

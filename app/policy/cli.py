@@ -9,7 +9,7 @@ from app.cli.options import FILE, json_option, note_reading, option, time_option
 from app.cli.terminal import err, fail, harmless, out, print_json, print_table, say
 from app.files.encoding import open_text
 from app.model import versions as model_versions
-from app.policy import changes, checks, versions
+from app.policy import changes, checks, diffs, versions
 from app.policy.files import Draft, PolicyFile
 from app.policy.live import local_user
 from app.policy.replay import replay as replay_over
@@ -131,7 +131,7 @@ async def diff(services: Services, sides: tuple[str, ...]) -> None:
     active = services.policies.active.version
     names = (active, *sides)[-2:] if sides else (await changes.previous_version(services.database), active)
     old, new = [await _texts(services, name) for name in names]
-    for line in list(changes.diff(old, new)) or ["There is no difference."]:
+    for line in list(diffs.diff(old, new)) or ["There is no difference."]:
         out.print(harmless(line), style={"+": "green", "-": "red"}.get(line[:1]), soft_wrap=True)
 
 

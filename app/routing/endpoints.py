@@ -1,47 +1,39 @@
 """POST /v1/leads."""
 
-from dataclasses import dataclass
 from typing import Annotated, Any
 
 import structlog
 from litestar import Request, Router, post
-from litestar.openapi.spec import OpenAPIMediaType, OpenAPIType, RequestBody, Schema
+from litestar.openapi.spec import OpenAPIMediaType, OpenAPIType, Schema
 from litestar.params import HeaderParameter, QueryParameter
 
 from app.audit.decision import Decision
-from app.http.bodies import decoded, lead_fields
-from app.http.docs import WithProblems
+from app.http.bodies import MEDIA_TYPES, decoded, lead_fields
+from app.http.docs import described
 from app.http.injection import Wired
 from app.http.queries import refuse_misspellings
 from app.keys.guards import allow
 from app.routing.events import Event
 
 SOURCE = "api"
-_FIELDS = (
-    *("name", "first_name", "last_name", "email", "phone", "company", "title", "website", "country", "employees"),
-    *("message", "consent", "external_id", "occurred_at"),
+_TEXT = (OpenAPIType.STRING, OpenAPIType.NULL)
+_FIELDS = {
+    **dict.fromkeys(("name", "first_name", "last_name", "email", "company", "title", "website", "message"), _TEXT),
+    **dict.fromkeys(("phone", "country", "employees", "external_id", "occurred_at"), (*_TEXT, OpenAPIType.NUMBER)),
+    "consent": (*_TEXT, OpenAPIType.NUMBER, OpenAPIType.BOOLEAN),
+}
+_LEAD = Schema(
+    type=OpenAPIType.OBJECT,
+    description="Every field is optional. Other fields are kept, and rules can test them.",
+    properties={field: Schema(type=list(types)) for field, types in _FIELDS.items()},
 )
 _EXAMPLE = {"name": "Mira Holt", "email": "mira@alder.example", "message": "We need 400 seats across five locations"}
+_TAKES_A_LEAD = described({kind: OpenAPIMediaType(_LEAD, _EXAMPLE) for kind in MEDIA_TYPES})
 
 log = structlog.get_logger()
 
 
-@dataclass
-class _TakesALead(WithProblems):
-    """The handler reads its own body, so Litestar cannot work out the schema."""
-
-    def __post_init__(self) -> None:
-        super().__post_init__()
-        schema = Schema(
-            type=OpenAPIType.OBJECT,
-            description="Every field is optional. Other fields are kept, and rules can test them.",
-            properties={field: Schema(type=OpenAPIType.STRING) for field in _FIELDS},
-        )
-        kinds = ("application/json", "application/x-www-form-urlencoded")
-        self.request_body = RequestBody({kind: OpenAPIMediaType(schema, _EXAMPLE) for kind in kinds}, required=True)
-
-
-@post(status_code=200, summary="Decide a lead", operation_class=_TakesALead, before_request=refuse_misspellings)
+@post(status_code=200, summary="Decide a lead", operation_class=_TAKES_A_LEAD, before_request=refuse_misspellings)
 async def decide_lead(
     request: Request[Any, Any, Any],
     services: Wired,

@@ -10,6 +10,7 @@ from litestar.params import FromPath, FromQuery, QueryParameter
 from app.audit.guards import READERS
 from app.connections.service import Inlet
 from app.errors import NotFoundError, RefusedError, TooLargeError
+from app.http.docs import AS_SENT, answer, described
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
 from app.keys.guards import allow, count_request
@@ -20,11 +21,22 @@ from app.store.pages import Page
 from app.wiring import Services
 
 OPS = allow("ops")
+_HOOK = described(
+    AS_SENT,
+    {
+        "200": answer("Stored. The answer is what this sender expects.", "application/json", "text/xml", "text/html"),
+        "303": answer("Stored. A browser that sent a form is led to the source's `redirect`.", "text/plain"),
+        "4XX": answer(
+            "Refused. Google Ads is told so in its own form.", "application/problem+json", "application/json"
+        ),
+    },
+)
+_HANDSHAKE = described(answers={"200": answer("The sender's challenge.", "text/plain")})
 
 log = structlog.get_logger()
 
 
-@post("/{source:str}", status_code=200, summary="Take a webhook", request_max_body_size=None)
+@post("/{source:str}", status_code=200, summary="Take a webhook", operation_class=_HOOK, request_max_body_size=None)
 async def take_hook(request: Request[Any, Any, Any], services: Wired, source: FromPath[str]) -> Response[bytes]:
     """Verifies, stores and acknowledges as that sender expects. A job then decides."""
     inlet = _inlet(services, source)
@@ -34,7 +46,7 @@ async def take_hook(request: Request[Any, Any, Any], services: Wired, source: Fr
         hook = hook._replace(body=await _body(request, inlet.source.max_bytes))
         inlet.source.verify(hook)
         if inlet.source.RETRIES_A_429:
-            await count_request(services.rate_limit, "source", source)
+            await count_request(services.rate_limit, "source", source, inlet.source.rate_limit)
         arrived = inbox.arrivals(inlet.source, hook)
     except RefusedError as error:
         log.info("hook.refused", source=source, status=error.status)
@@ -44,7 +56,7 @@ async def take_hook(request: Request[Any, Any, Any], services: Wired, source: Fr
     return _response(inlet.source.acknowledge(hook))
 
 
-@get("/{source:str}", summary="Answer a sender's handshake")
+@get("/{source:str}", summary="Answer a sender's handshake", operation_class=_HANDSHAKE)
 async def shake_hands(request: Request[Any, Any, Any], services: Wired, source: FromPath[str]) -> Response[bytes]:
     """Meta asks this once, when the address is entered."""
     return _response(_inlet(services, source).source.handshake(request.query_params))

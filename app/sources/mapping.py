@@ -2,10 +2,15 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
+from itertools import islice
 from typing import Any, NamedTuple
 
+from app.files.tables import numbered
+from app.http.bodies import MOST_FIELDS
 from app.sources.hook import at
+from pipeline.lead import UnreadableLeadError
 from pipeline.normalising import field_name
+from pipeline.normalising.text import LONGEST_LINE
 
 CONTACT_FIELDS = {"email", "phone"}
 _STAFF = re.compile(r"owner|assignee|assigned.?to|(created|updated).?by|agent|host|organi[sz]er|seller", re.IGNORECASE)
@@ -50,7 +55,7 @@ def has_contact(fields: Mapping[str, Any]) -> bool:
 
 def mapped(answers: Iterable[Answer], body: Any, mapping: Mapping[str, str]) -> dict[str, Any]:
     """`mapping` gives a field the name of an answer, or else a path into the body, such as `data.emails.0`."""
-    given = [one._replace(names=names) for one in answers if (names := tuple(str(n) for n in one.names if n))]
+    given = _with_names(answers)
     chosen = {}
     for field, wanted in mapping.items():
         found = [one.value for one in given if wanted.casefold() in map(str.casefold, map(str, one.names))]
@@ -67,18 +72,22 @@ def mapped(answers: Iterable[Answer], body: Any, mapping: Mapping[str, str]) -> 
     }
 
 
+def _with_names(answers: Iterable[Answer]) -> list[Answer]:
+    """Both their number and their names are limited, since many answers can point to one long title."""
+    given = list(islice(answers, MOST_FIELDS + 1))
+    if len(given) > MOST_FIELDS:
+        raise UnreadableLeadError(f"The lead has more fields than the limit of {MOST_FIELDS:,}.")
+    return [
+        one._replace(names=names)
+        for one in given
+        if (names := tuple(str(name)[:LONGEST_LINE] for name in one.names if name and isinstance(name, str | int)))
+    ]
+
+
 def _by_name(answers: list[Answer]) -> dict[str, Any]:
     """Of two questions with one label, the second is kept as "Label (2)", as a file's second column is."""
-    fields: dict[str, Any] = {}
-    for answer in answers:
-        names = list(map(str, answer.names))
-        name = label = next(filter(field_name, names), names[0])
-        for number in range(2, len(fields) + 2):
-            if name not in fields:
-                break
-            name = f"{label} ({number})"
-        fields[name] = answer.value
-    return fields
+    labels = (next(filter(field_name, map(str, one.names)), str(one.names[0])) for one in answers)
+    return {name: answer.value for name, answer in zip(numbered(labels), answers, strict=True)}
 
 
 def _by_kind(answers: list[Answer], fields: dict[str, Any]) -> dict[str, Any]:

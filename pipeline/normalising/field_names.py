@@ -42,7 +42,7 @@ _SPELLINGS = {
 OPT_OUT_DATE = "(?:optedout|optout|unsubscribed?|unsub)(?:at|on|date|time)"
 _MORE_OPT_OUTS = re.compile(f"optedoutofemail.+|{OPT_OUT_DATE}")
 _LONGEST_HEADER = 256
-_REPEAT = re.compile(r" \(\d+\)$")  # "Opt out (2)" is a file's second column of that name
+_REPEAT = re.compile(r"(?: \(\d+\))+$")  # "Opt out (2)" is a file's second column of that name
 
 
 def _key(header: str) -> str:

@@ -7,10 +7,11 @@ import math
 import re
 from collections.abc import Callable, Collection, Iterator
 from difflib import get_close_matches
-from itertools import count
+from itertools import count, islice
 from typing import NamedTuple, Self, TypeVar
 
 from ruamel.yaml import YAML, MappingNode, ScalarNode, SequenceNode
+from ruamel.yaml.composer import MaxDepthExceededError
 from ruamel.yaml.error import MarkedYAMLError
 from ruamel.yaml.nodes import Node
 from ruamel.yaml.reader import ReaderError
@@ -20,6 +21,9 @@ T = TypeVar("T")
 LARGEST_POLICY = 256 * 1024
 MOST_VALUES = 200_000
 """Aliases can make a short file stand for billions."""
+CHARACTERS_A_VALUE = 100
+"""A longer text counts as several values."""
+DEEPEST = 32
 MOST_CHOICES_SHOWN = 20
 
 _UNSTORABLE = re.compile(r"[\x00\ud800-\udfff]")
@@ -33,7 +37,7 @@ class PolicyError(ValueError):
 
 def suggestion(word: str, choices: Collection[str]) -> str:
     spellings = {choice.lower(): choice for choice in choices}
-    if likely := get_close_matches(word.lower(), spellings, n=1):
+    if likely := get_close_matches(word[:CHARACTERS_A_VALUE].lower(), spellings, n=1):
         return f'Did you mean "{spellings[likely[0]]}"?'
     if not choices:
         return "None is defined."
@@ -142,7 +146,8 @@ class Value(NamedTuple):
             raise self.error(f'a comma cuts a number short before "{self.text()}". Write numbers as 0.9 or 1000.')
 
     def _child(self, node: Node) -> "Value":
-        if next(self.visits) > MOST_VALUES:
+        more = len(node.value) // CHARACTERS_A_VALUE if isinstance(node, ScalarNode) else 0
+        if next(islice(self.visits, more, None)) > MOST_VALUES:
             raise self.error(f"the policy holds more than {MOST_VALUES:,} values. Move long lists into files.")
         return self._replace(node=node)
 
@@ -150,15 +155,17 @@ class Value(NamedTuple):
 def load(text: str, file: str) -> Value:
     if len(text) > LARGEST_POLICY:
         raise PolicyError.at(file, None, f"the policy is over {LARGEST_POLICY // 1024} KB. Move long lists into files.")
+    yaml = YAML(typ="safe", pure=True)
+    yaml.max_depth = DEEPEST  # The parser slows down with every bracket that is open.
     try:
-        root = YAML(typ="safe", pure=True).compose(text)
+        root = yaml.compose(text)
+    except MaxDepthExceededError:
+        raise PolicyError.at(file, None, "brackets are nested too deeply. A policy needs six levels at most.") from None
     except MarkedYAMLError as error:
         raise _syntax_error(error, file) from None
     except ReaderError as error:
         line = text.count("\n", 0, error.position) + 1
         raise PolicyError.at(file, line, "there is a control character here. Save the file as plain text.") from None
-    except RecursionError:
-        raise PolicyError.at(file, None, "brackets are nested too deeply. A policy needs six levels at most.") from None
     except (AssertionError, OverflowError, ValueError):  # How the parser meets `%YAML 1.3` and "\U99999999".
         problem = "a % line or a backslash in double quotes is not valid YAML. Remove it, or use single quotes."
         raise PolicyError.at(file, None, problem) from None

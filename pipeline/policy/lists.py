@@ -8,6 +8,9 @@ from pipeline.policy.document import PolicyError, Value
 ReadList = Callable[[str], str]
 """The text of a list file, by its path as the policy gives it. Raises OSError."""
 
+MOST_CHARACTERS = 64 * 1024 * 1024
+"""Of all list files together. One file can be named under thousands of names."""
+
 
 class Entry(NamedTuple):
     text: str
@@ -16,11 +19,14 @@ class Entry(NamedTuple):
 
 
 def read_lists(section: Value, read_list: ReadList) -> dict[str, list[Entry]]:
-    lists = {}
+    lists, characters = {}, 0
     for key, value in section.pairs():
         entries = value.called(f'list "{key.text()}"')
         is_path = entries.is_text and not entries.is_empty
         lists[key.text()] = _from_file(entries, read_list) if is_path else inline_entries(entries)
+        characters += sum(len(entry.text) for entry in lists[key.text()])
+        if characters > MOST_CHARACTERS:
+            raise entries.error(f"the lists together hold over {MOST_CHARACTERS >> 20} MB. Name each file only once.")
     return lists
 
 

@@ -21,6 +21,7 @@ class RowReader:
         self._lists, self._teams = lists, teams
         self._questions = {**questions, DUPLICATE.name: DUPLICATE}
         self._lines: dict[str, int] = {}
+        self._spelt: dict[tuple[str, object], dict[str, str]] = {}
 
     def rows(self, section: Value, noun: Literal["rule", "threshold"]) -> tuple[Row, ...]:
         return tuple(self._row(item, noun) for item in section.items())
@@ -126,10 +127,12 @@ class RowReader:
         if list_name and list_name not in self._lists:
             remedy = f"{suggestion(list_name, self._lists)} For a single value, write [{list_name}]."
             raise value.error(f'"{list_name}" is no list under "lists:". {remedy}')
-        entries = self._lists[list_name] if list_name else inline_entries(value)
-        if kind == "has":
-            return FieldTest(name, field, kind, spelt(entries, _phrase, "a word or a phrase"), list_name)
-        return FieldTest(name, field, kind, spelt(entries, field.spell, field.expected), list_name)
+        spell, expected = (_phrase, "a word or a phrase") if kind == "has" else (field.spell, field.expected)
+        if not list_name:
+            return FieldTest(name, field, kind, spelt(inline_entries(value), spell, expected))
+        if (list_name, spell) not in self._spelt:  # A long list takes seconds, and many rows may test it.
+            self._spelt[list_name, spell] = spelt(self._lists[list_name], spell, expected)
+        return FieldTest(name, field, kind, self._spelt[list_name, spell], list_name)
 
 
 def _phrase(text: str) -> str | None:

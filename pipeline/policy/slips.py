@@ -2,11 +2,15 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
+from itertools import accumulate
 from math import inf
 from typing import NamedTuple
 
 from pipeline.policy.policy import Policy
 from pipeline.policy.rows import OWNER_FIELDS, Bounds, FieldTest, ProbabilityTest, Row
+
+MOST_COMPARED = 1000
+"""Every condition is compared with every earlier one, so rows are held against each other only up to so many."""
 
 
 class Slip(NamedTuple):
@@ -16,7 +20,11 @@ class Slip(NamedTuple):
 
 def slips(policy: Policy) -> list[Slip]:
     rows = (*policy.rules, *policy.thresholds)
-    on_rows = ((row, _why_never(row) or _why_in_vain(row, rows[:at], policy)) for at, row in enumerate(rows))
+    compared = sum(so_far <= MOST_COMPARED for so_far in accumulate(len(row.conditions) for row in rows))
+    on_rows = (
+        (row, _why_never(row) or _why_in_vain(row, rows[:at] if at < compared else (), policy))
+        for at, row in enumerate(rows)
+    )
     return [*(Slip(row.line, f'"{row.id}" {why}') for row, why in on_rows if why), *_idle_teams(policy)]
 
 

@@ -170,7 +170,7 @@ def test_the_api_docs_describe_a_lead_and_errors_as_they_are_sent(http):
     paths = http.get("/docs/openapi.json").json()["paths"]
     assert "email" in paths["/v1/leads"]["post"]["requestBody"]["content"]["application/json"]["schema"]["properties"]
     for operation in (operation for methods in paths.values() for operation in methods.values()):
-        assert list(operation["responses"]) == ["200", "default"]
+        assert list(operation["responses"])[:2] == ["200", "default"]
         assert list(operation["responses"]["default"]["content"]) == ["application/problem+json"]
 
 

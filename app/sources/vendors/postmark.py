@@ -1,7 +1,8 @@
 """Inbound e-mail, by way of Postmark."""
 
+import re
 from collections.abc import Iterator
-from html.parser import HTMLParser
+from html import unescape
 from typing import Any
 
 from app.connections.settings import Secret, basic
@@ -13,6 +14,17 @@ from app.sources.source import Size, Source, Token
 from pipeline.normalising.consent import consent_value
 
 _DASHBOARD_SENDER = "support@postmarkapp.com"
+_TEXTS = ("StrippedTextReply", "TextBody", "HtmlBody")
+# Anyone can send a mail, and html.parser takes hours over tags that are never closed. Here each runs to the end.
+_MARKUP = re.compile(
+    r"""
+      <!-- .*? (?: --> | \Z )
+    | <(script|style)\b .*? (?: </\1 [^>]* >? | \Z )
+    | <[a-z/!?] (?: ="[^"]*" | ='[^']*' | [^>] )*+ >?
+    | &\#\d{9,};?                                       # no character, and perhaps too long for int()
+    """,
+    re.VERBOSE | re.DOTALL | re.IGNORECASE,
+)
 
 
 class Postmark(Source, frozen=True, kw_only=True, tag="postmark"):
@@ -32,6 +44,9 @@ class Postmark(Source, frozen=True, kw_only=True, tag="postmark"):
             mail["Attachments"] = [{"Name": at(one, "Name")} for one in attachments]
         if at(mail, "RawEmail"):  # It holds the attachments again.
             del mail["RawEmail"]
+        for part in _TEXTS:  # The room for attachments is not meant for a message.
+            if isinstance(at(mail, part), str):
+                mail[part] = mail[part][:LARGEST_BODY]
         if at(mail, "From") == _DASHBOARD_SENDER:
             yield Item(mail, ignored=TEST)
         else:
@@ -68,18 +83,5 @@ def _is_automatic(mail: Any) -> bool:
     return headers.get("auto-submitted", "no") != "no" or headers.get("precedence") in ("bulk", "junk", "auto_reply")
 
 
-class _Words(HTMLParser):
-    def __init__(self) -> None:
-        super().__init__()
-        self.found: list[str] = []
-
-    def handle_data(self, data: str) -> None:
-        if self.cdata_elem is None:  # Neither a style nor a script
-            self.found += data.split()
-
-
 def _text_of(html: object) -> str:
-    words = _Words()
-    words.feed(str(html or "")[:LARGEST_BODY])
-    words.close()
-    return " ".join(words.found)
+    return " ".join(unescape(_MARKUP.sub(" ", str(html or ""))).split())

@@ -2,10 +2,10 @@
 
 import re
 from collections.abc import Iterator
+from io import BytesIO
 from typing import Annotated, Any, ClassVar
 from xml.etree.ElementTree import Element, ParseError
 
-from defusedxml import DefusedXmlException
 from defusedxml.ElementTree import fromstring
 from msgspec import Meta
 
@@ -14,6 +14,7 @@ from app.crms.client import Crm
 from app.crms.record import CrmRecord
 from app.crms.salesforce import SHORT_ID
 from app.errors import RefusedError
+from app.files.markup import ExpandingXmlError, refuse_expansion
 from app.http.bodies import LARGEST_BODY
 from app.sources.hook import OTHER_KIND, Acknowledgement, Hook, Item
 from app.sources.signatures import require
@@ -71,9 +72,10 @@ class OutboundMessages(CrmSource, frozen=True, kw_only=True, tag="salesforce"):
 
 def _notifications(body: bytes) -> Element:
     try:
+        refuse_expansion(BytesIO(body))
         message = fromstring(body, forbid_dtd=True).find(f"*/{_OUTBOUND}notifications")
-    except DefusedXmlException:
-        raise RefusedError("XML with a DTD is refused. Salesforce sends none.") from None
+    except ExpandingXmlError as error:
+        raise RefusedError(f"XML with {error} is refused. Salesforce sends none.") from None
     except (ParseError, ValueError, LookupError):
         raise RefusedError("The body is not well-formed XML.") from None
     if message is None:

@@ -39,4 +39,5 @@ def _value(field: Any) -> Any:
         return at(field, "value")
     if len(texts) == 1 and field.get("type") == "CHECKBOXES":
         return bool(field.get("value"))
-    return [texts.get(str(chosen), chosen) for chosen in listed(field, "value")]
+    chosen = {str(one): one for one in listed(field, "value")}  # Each once, since an option's text may be long.
+    return [texts.get(option, as_sent) for option, as_sent in chosen.items()]
