@@ -166,6 +166,6 @@ def _copy_of(postgres):
 
 def _preload(monkeypatch, starter):
     """Loading takes a second, so every test shares the one real starter model."""
-    load, served = LiveModel._load, model_cli._served
+    load, served = LiveModel._load, model_cli.served
     monkeypatch.setattr(LiveModel, "_load", lambda live, one: starter if one == starter.bundle else load(live, one))
-    monkeypatch.setattr(model_cli, "_served", lambda one: starter if one == starter.bundle else served(one))
+    monkeypatch.setattr(model_cli, "served", lambda one: starter if one == starter.bundle else served(one))
