@@ -4,6 +4,7 @@ x-leadgate: &leadgate
   build: .
   init: true
   restart: unless-stopped
+  stop_grace_period: 30s # requests under way get 20, and jobs 5
   environment:
     LEADGATE_DATABASE_URL: postgresql://leadgate:${POSTGRES_PASSWORD:-leadgate}@postgres/leadgate
     LEADGATE_REDIS_URL: redis://redis
@@ -28,9 +29,7 @@ services:
 
   worker:
     <<: *leadgate
-    command: leadgate worker
-    healthcheck:
-      disable: true # the image's check asks over HTTP, which a worker does not serve
+    command: leadgate worker --host 0.0.0.0 --metrics-port 8000 # where the image's health check asks
 
   postgres:
     image: postgres:18

@@ -32,11 +32,11 @@ _WAITING = text(f"""
 """)
 _PURPOSES = ("decider", "shadow", "escalation", "brief")
 _SPEND = text("SELECT purpose, sum(cost) FROM calls WHERE id >= :first GROUP BY purpose")
-# The second condition is that of the index events_by_source.
+# Written for the index events_by_source. Given `=`, the planner may walk back through every event for a silent source.
 _LAST_EVENTS = text("""
     SELECT name, (
         SELECT CAST(extract(epoch FROM received_at) AS float8) FROM events
-        WHERE source = name AND source <> 'api' ORDER BY source DESC, id DESC LIMIT 1
+        WHERE source BETWEEN name AND name AND source <> 'api' ORDER BY source DESC, id DESC LIMIT 1
     ) FROM unnest(CAST(:sources AS text[])) AS name
 """)
 _EVENT_STATES = ("pending", "unreadable")

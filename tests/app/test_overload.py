@@ -219,6 +219,15 @@ def test_while_the_database_hangs_a_lead_gets_503_and_its_retry_one_decision(dat
         assert leadgate.count("decisions") == 1
 
 
+def test_a_request_that_outlasts_the_drain_is_told_to_come_again(database_url, tmp_path, preloaded, monkeypatch):
+    monkeypatch.setattr(admission, "BODY_SECONDS", HOUR)
+    with Leadgate(database_url, tmp_path, deadline=HOUR, jobs=False) as leadgate, uploading(leadgate.http, 9) as slow:
+        slow.wait_until_asked()
+        leadgate._server.config.timeout_graceful_shutdown = 0
+        leadgate._server.should_exit = True
+        assert_refused(slow.answer(), 503, "stopped")
+
+
 def test_a_worker_that_is_told_to_stop_finishes_its_delivery(configured, tmp_path):
     unhurried = "import app.jobs.worker, app.cli.main; app.jobs.worker.GRACE = 3600; app.cli.main.main()"
     with (
