@@ -37,7 +37,7 @@ _COPIED: dict[Table, tuple[str, dict[str, str]]] = {
         {"mailbox": "email"},
     ),
     t.records: (_PERSON, {"contact": _CONTACT}),
-    t.events: ("", {"idempotency_key": "md5(idempotency_key || $1::int)"}),
+    t.events: ("", {"idempotency_key": "md5(idempotency_key || ' ' || $1::int)"}),
     t.deliveries: ("", {}),
     t.delivery_attempts: ("", {}),
     t.account_keys: (
