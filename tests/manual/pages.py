@@ -55,5 +55,5 @@ def each_page(having=bool):
 
 def arguments_in(line):
     """What a line of shell gives to `leadgate`, or None if it runs something else."""
-    found = re.search(r"(?:^(?:\w+=\S+ )*|\| |&& )(?:leadgate|\./dev(?! test)) ([^>|&]+)", line)
+    found = re.search(r"(?:^(?:\w+=\S+ )*|\| |exec \w+ )(?:leadgate|\./dev(?! test)) ([^>|&]+)", line)
     return found and shlex.split(found[1])

@@ -54,7 +54,7 @@ def test_every_yaml_sample_loads_and_a_config_prints_no_secret(page, tmp_path, m
             assert STANDARD_SECRET not in repr(config_with(sample, tmp_path, monkeypatch))
         elif "tests" in keys:
             assert parse_examples(sample, page.path.name)
-        else:
+        elif "scrape_configs" not in keys:  # That one is Prometheus's.
             assert policy_with(sample).rules
 
 

@@ -23,7 +23,7 @@ ADDRESS = "http://127.0.0.1:8000"
 # These never end, take minutes, or change the machine. test_names.py checks their options and paths.
 NOT_RUN = re.compile(
     r"""
-    (\w+=\S+\ )*(leadgate|\./dev)\ (serve|worker|test|model\ (train|activate|rollback|prepare))\b
+    (\w+=\S+\ )*(leadgate|\./dev)\ (serve|worker|test|restore|model\ (train|activate|rollback|prepare))\b
     | .*--(data-dir|database-url)\b
     | (docker|export|pip|psql|pg_dump|python3?)\b
     """,
