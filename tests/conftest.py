@@ -14,6 +14,7 @@ from types import SimpleNamespace
 
 import hypothesis
 import pytest
+from hypothesis.internal.conjecture import providers
 from pgqueuer.core.buffers import JobStatusLogBuffer
 from structlog.processors import JSONRenderer
 
@@ -37,6 +38,9 @@ hypothesis.settings.register_profile(
     suppress_health_check=[hypothesis.HealthCheck.too_slow],
 )
 hypothesis.settings.load_profile("repeatable")
+# Hypothesis borrows constants from every module of ours that is loaded, so other tests would change the examples.
+_NO_CONSTANTS = providers.Constants()
+providers._get_local_constants = lambda: _NO_CONSTANTS
 
 
 @pytest.fixture(autouse=True)
