@@ -49,11 +49,20 @@ def write(path, text):
     return path
 
 
+def export_here(bundle, base, scratch):
+    """The starter model goes through the child process. Here that would only import torch a second time."""
+    from models.local.export import export
+
+    export(bundle, base, scratch / "onnx")
+    return scratch / "onnx"
+
+
 def stored_version(result):
     assert result.status == 0, result.err
     return re.search(r"Stored as (\w+)", result.out)[1]
 
 
+@pytest.mark.filterwarnings("ignore::DeprecationWarning", "ignore:::torch", "ignore:::transformers")
 def test_a_custom_question_is_answered_once_trained_activated_and_until_rolled_back(
     leadgate, starter, tmp_path, monkeypatch
 ):
@@ -70,6 +79,7 @@ def test_a_custom_question_is_answered_once_trained_activated_and_until_rolled_b
     # Smaller than in life, so that the test takes seconds.
     monkeypatch.setattr("models.training.plan.MOST_REPLAYED", 48)
     monkeypatch.setattr("models.training.plan.starter_examples", lambda: starter_examples()[::8])
+    monkeypatch.setattr("models.local.cache._export", export_here)
     rows = "".join(f"{message};{label.title()}\n" for message, label in PRODUCT_LABELS)
     trained = leadgate.run("model", "train", write(tmp_path / "labels.csv", f"Message;Product\n{rows}"), "--epochs", 3)
     version = stored_version(trained)
