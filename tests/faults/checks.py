@@ -2,7 +2,7 @@
 
 import json
 from collections import Counter, defaultdict
-from contextlib import closing
+from contextlib import closing, suppress
 
 from redis import Redis
 from ruamel.yaml import YAML
@@ -26,12 +26,8 @@ def everything_recovers_by_itself(site, senders):
     assert not left, f"Left undone: {dict(left)}"
     assert not (crashes := site.logged(".crashed")), crashes
     assert site.worker.popen.poll() is None, "The worker has ended."
-    with closing(Redis(unix_socket_path=str(site.redis_socket))) as redis:
-        for replica in site.replicas.values():
-            with replica.client(site.key) as http:
-                eventually(lambda http=http: http.get("/readyz").is_success, PATIENCE)
-                redis.flushall()
-                eventually(lambda http=http: http.get("/v1/policy").is_success and redis.dbsize(), PATIENCE)
+    for replica in site.replicas.values():
+        _has_recovered(site, replica)
     return "both replicas are ready and use Redis, no job is left, and the worker has sealed every row"
 
 
@@ -84,16 +80,24 @@ CHECKS = (
 )
 
 
+def _has_recovered(site, replica):
+    with replica.client(site.key) as http, closing(Redis(unix_socket_path=str(site.redis_socket))) as redis:
+        assert _comes_true(lambda: http.get("/readyz").is_success), "A replica is not ready."
+        redis.flushall()
+        assert _comes_true(lambda: http.get("/v1/policy").is_success and redis.dbsize()), "A replica ignores Redis."
+
+
 def _once_settled(site):
     """What is left once the work has run out, or has stopped getting less."""
-    left = site.sql(_UNDONE)
-    while left:
-        try:
-            eventually(lambda left=left: len(site.sql(_UNDONE)) < len(left), PATIENCE, pause=0.5)
-        except AssertionError:
-            break
-        left = site.sql(_UNDONE)
+    while (left := site.sql(_UNDONE)) and _comes_true(lambda: len(site.sql(_UNDONE)) < len(left)):
+        pass
     return Counter(what for (what,) in left)
+
+
+def _comes_true(condition):
+    with suppress(AssertionError):
+        return eventually(condition, PATIENCE, pause=0.5)
+    return False
 
 
 def _none(what, found):

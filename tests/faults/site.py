@@ -56,7 +56,9 @@ class Site:
         self._stack = stack
         self.folder = Path(stack.enter_context(TemporaryDirectory(prefix="faults-")))
         self.postgres = stack.enter_context(open_folder(self.folder / "data"))
-        self.database_url = Server(self.postgres, print).url
+        server = Server(self.postgres, print)
+        self.database_url = server.url
+        stack.callback(server.stop)
         self.receiver = stack.enter_context(Receiver())
         self.redis_socket = self.folder / "redis"
         self.key = secrets.token_hex(16)
@@ -135,7 +137,9 @@ class Site:
     def _start(self, *arguments):
         options = "--data-dir", "data", "--config", "config.yaml", "--policy", POLICY
         variables = {"LEADGATE_ADMIN_KEY": self.key, "LEADGATE_REDIS_URL": f"unix://{self.redis_socket}"}
-        return self._stack.enter_context(started(self.folder, *arguments, *options, **variables))
+        process = self._stack.enter_context(started(self.folder, *arguments, *options, **variables))
+        self._stack.callback(process.popen.kill)  # Nothing is left to drain.
+        return process
 
     def _start_redis(self):
         self.redis_socket.unlink(missing_ok=True)
