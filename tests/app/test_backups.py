@@ -144,7 +144,7 @@ def test_a_new_machine_goes_on_where_the_old_one_stopped(old, empty, tmp_path):
         assert files == [EXAMPLES, "spamco.example\n"]
 
         with Automation() as automation, serving(url, data_dir, automation=automation.entry()) as new:
-            new.let_pass(minutes=1)
+            new.let_pass(minutes=10)  # The backup may have caught the delivery in an attempt.
             new.skip_waits()
             assert [decision["id"] for decision in automation.decisions] == [old.unsent.id]
             assert (new.get("/v1/policy")["version"], new.get("/v1/policy")["refused"]) == (old.active, None)
