@@ -104,6 +104,8 @@ def _time_of(change: ConsentChange) -> datetime:
     at = at if at.tzinfo else at.replace(tzinfo=UTC)
     if at > now + CLOCK_SKEW:
         raise InvalidError("occurred_at lies in the future. Give the time at which the person said it.")
+    if at.year < 1970:  # Programs write 0001-01-01 for no time at all, and any opt-in would outrank such an opt-out.
+        raise InvalidError("occurred_at lies before 1970. Give the time at which the person said it, or leave it out.")
     return min(at, now)
 
 

@@ -14,7 +14,8 @@ _UNSPACED = "\u0e00-\u0e7f\u3040-\u30ff\u3400-\u9fff"
 _WORD = re.compile(rf"[{_UNSPACED}]|[^\W_{_UNSPACED}]+")
 _INVISIBLE = dict.fromkeys(map(ord, "\u00ad\u200b\u200c\u200d\u2060\ufeff"))
 # Unicode normalisation is quadratic in a run of accents, so a message goes through it in short stretches.
-_STRETCH = re.compile(r"[ -~]?[^\x00-\x7f]{1,256}")
+# It is spared two Arabic ligatures, each of which would become a whole phrase.
+_STRETCH = re.compile(r"[ -~]?[^\x00-\x7f\ufdfa\ufdfb]{1,256}")
 _MAILBOX_OR_PAGE = re.compile(r"[^*]@|[^/:]/[^/]")
 
 
