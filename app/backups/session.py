@@ -11,7 +11,7 @@ from sqlalchemy.ext.asyncio import AsyncConnection
 
 from app.errors import RefusedError
 from app.store.database import lone_connection
-from app.store.transaction import driver_of
+from app.store.pool import driver_of
 
 # COPY writes values as these say, and a server's own limits are meant for short statements.
 _SETTINGS = """
