@@ -47,7 +47,12 @@ SEAL, EXPIRE = 2.0, 3600.0
 log = structlog.get_logger()
 
 
-JOBS = {queue.READ_AGAIN: read_again, queue.ESCALATE: escalate, queue.BRIEF: write_brief, queue.SHADOW: shadow}
+JOBS = follow_ups.JOBS | {
+    queue.READ_AGAIN: read_again,
+    queue.ESCALATE: escalate,
+    queue.BRIEF: write_brief,
+    queue.SHADOW: shadow,
+}
 
 
 @dataclass(frozen=True)
@@ -142,7 +147,6 @@ async def _assembled(
 def _handlers(services: Services) -> dict[str, Handler]:
     router, connections = services.router, services.connections
     handlers: dict[str, Handler] = {name: partial(_unless_erased, partial(job, router)) for name, job in JOBS.items()}
-    handlers |= {name: partial(job, router) for name, job in follow_ups.JOBS.items()}
     handlers |= {queue.receive(name): partial(receive, router, connections) for name in connections.sources}
     return handlers | {queue.deliver(name): partial(deliver, router, connections) for name in router.outbox.actions}
 
