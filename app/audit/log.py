@@ -128,9 +128,12 @@ def _conditions(filters: Filters) -> list[ColumnElement[bool]]:
         named = records.alias()
         root = select(named.c.person_id).where(named.c.id == filters.person_id).scalar_subquery()
         conditions.append(decisions.c.lead_id.in_(select(records.c.id).filter_by(person_id=root)))
-    if filters.held is not None:
-        held = exists().where(leads.c.decision_id == decisions.c.id, leads.c.held)
-        conditions.append(held if filters.held else ~held)
+    if filters.held:
+        # OFFSET has the queue read once, in order. Without it, the queue may be asked about every decision in turn.
+        held = select(leads.c.decision_id).where(leads.c.held).order_by(leads.c.decision_id.desc()).offset(0)
+        conditions.append(decisions.c.id.in_(held))
+    elif filters.held is not None:
+        conditions.append(~exists().where(leads.c.decision_id == decisions.c.id, leads.c.held))
     return conditions + in_period(decisions.c.id, filters.since, filters.until)
 
 

@@ -33,7 +33,7 @@ class Reconciliation(Struct):
 async def reconcile(database: Database, since: datetime | None, until: datetime | None) -> Reconciliation:
     received = in_period(events.c.id, since, until)
     counted = select(events.c.source, events.c.state, func.count()).where(*received).group_by("source", "state")
-    checks = _events_astray().where(*received), _decisions_astray().where(*in_period(decisions.c.id, since, until))
+    checks = _events_astray(since, until), _decisions_astray(since, until)
     sources: dict[str, dict[EventState, int]] = {}
     async with database.snapshot() as snapshot:
         for source, state, count in await snapshot.run(counted.order_by("source")):
@@ -42,11 +42,9 @@ async def reconcile(database: Database, since: datetime | None, until: datetime 
     return Reconciliation(not found, sum(sum(states.values()) for states in sources.values()), sources, found)
 
 
-def _events_astray() -> Select[UUID, UUID | None, str]:
-    firsts = select(records.c.event_id, func.count().label("made"))
-    led_to = (
-        firsts.join(decisions, decisions.c.lead_id == records.c.id).where(_IS_FIRST).group_by("event_id").subquery()
-    )
+def _events_astray(since: datetime | None, until: datetime | None) -> Select[UUID, UUID | None, str]:
+    firsts = select(records.c.event_id, func.count().label("made")).join(decisions, decisions.c.lead_id == records.c.id)
+    led_to = firsts.where(_IS_FIRST, *in_period(records.c.event_id, since, until)).group_by("event_id").subquery()
     made, state = func.coalesce(led_to.c.made, 0), events.c.state
     queued = select(_JOBS.c.payload).where(cast(_JOBS.c.status, Text).in_(("queued", "picked")))
     has_job, has_body = func.uuid_send(events.c.id).in_(queued), events.c.id.in_(select(event_bodies.c.event_id))
@@ -58,10 +56,12 @@ def _events_astray() -> Select[UUID, UUID | None, str]:
         ((state == "pending") & ~has_body, "It is pending, but its body is gone."),
     )
     astray = select(events.c.id, cast(null(), Uuid), problem).outerjoin(led_to, led_to.c.event_id == events.c.id)
-    return astray.where(problem.is_not(None)).order_by(events.c.id)
+    return astray.where(problem.is_not(None), *in_period(events.c.id, since, until)).order_by(events.c.id)
 
 
-def _decisions_astray() -> Select[UUID | None, UUID, str]:
+def _decisions_astray(since: datetime | None, until: datetime | None) -> Select[UUID | None, UUID, str]:
     its_event = select(events.c.id).join(records).where(records.c.id == decisions.c.lead_id)
     astray = select(cast(null(), Uuid), decisions.c.id, literal("No event led to this decision."))
-    return astray.where(_IS_FIRST, ~its_event.exists()).order_by(decisions.c.id)
+    return astray.where(_IS_FIRST, ~its_event.exists(), *in_period(decisions.c.id, since, until)).order_by(
+        decisions.c.id
+    )

@@ -38,7 +38,8 @@ async def savings(
     if not all(map(isfinite, (llm_cost_per_1000 or 0, hosting_cost))):
         raise InvalidError("A cost must be a number of dollars.")
 
-    counted = select(_settlers(since, until).subquery().c.name, func.count()).group_by("name")
+    settlers = _settlers(since, until).offset(0).subquery()  # Merged into the count, its rows would be sorted.
+    counted = select(settlers.c.name, func.count()).group_by("name")
     settled = dict.fromkeys(SETTLERS, 0) | {row[0]: row[1] for row in await database.run(counted)}
 
     paid = select(calls.c.purpose, func.sum(calls.c.cost), func.avg(calls.c.cost).filter(calls.c.cost > 0))
@@ -69,7 +70,7 @@ def _settlers(since: datetime | None, until: datetime | None) -> Select[str]:
     Its first two decisions nearly always tell, and the index of outcomes holds all that is needed of them.
     """
     second = decisions.alias("second")
-    follows = and_(second.c.supersedes == decisions.c.id, *in_period(second.c.id, since, None))
+    follows = and_(second.c.supersedes == decisions.c.id, *in_period(second.c.supersedes, since, until))
     settler = case(
         (decisions.c.action.not_in(_HOLDING), decisions.c.stage),
         (second.c.action.not_in(_HOLDING), _name_of(second.c.stage)),

@@ -103,7 +103,8 @@ async def _batches(database: Database, since: datetime) -> AsyncIterator[_Batch]
         needed = {row.policy_version for row in rows}
         policies = {one: policies.get(one) or await versions.stored(database, one) for one in needed}
         yield _Batch([(id_, version, Logged(*logged), body) for id_, version, *logged, body in rows], policies)
-        query = recent.where(decisions.c.id < rows[-1].id)
+        # Said of both tables, or each batch would pass over the details of all the batches before it.
+        query = recent.where(decisions.c.id < rows[-1].id, decision_details.c.decision_id < rows[-1].id)
 
 
 async def _compared(batches: AsyncIterator[_Batch], draft: Stored) -> AsyncIterator[tuple[int, list[Changed]]]:

@@ -1,25 +1,23 @@
 """An answer beside its label."""
 
-from typing import NamedTuple, Self
+from typing import Self
 
-from pipeline.answers import likeliest
+from msgspec import Struct
+
 from pipeline.sizing import Distribution
 
 
-class Scored(NamedTuple):
+class Scored(Struct, frozen=True, gc=False):
+    """The console's overview makes tens of thousands at once, which the garbage collector is spared."""
+
     label: str
     answer: str
     """The likeliest option."""
     probabilities: Distribution
+    probability: float
+    right: bool
 
     @classmethod
     def of(cls, label: str, probabilities: Distribution) -> Self:
-        return cls(label, likeliest(probabilities), probabilities)
-
-    @property
-    def probability(self) -> float:
-        return self.probabilities[self.answer]
-
-    @property
-    def right(self) -> bool:
-        return self.answer == self.label
+        answer = max(probabilities, key=probabilities.__getitem__)
+        return cls(label, answer, probabilities, probabilities[answer], answer == label)
