@@ -22,9 +22,14 @@ Query = dict[str, Any]
 
 def time_pages(service: httpx.Client) -> Iterator[tuple[str, dict[str, float]]]:
     """Each page with the milliseconds of each of its forms, the median of three."""
-    service.post("/console/sign-in", data={"key": KEY}, headers={"Origin": str(service.base_url)})
+    _sign_in(service)
     for page, forms in _pages(service).items():
         yield page, {form: p50([_timed(service, form) for _ in range(REPEATS)]) for form in forms}
+
+
+def _sign_in(service: httpx.Client) -> None:
+    [token] = service.get("/console/sign-in").cookies.values()
+    service.post("/console/sign-in", data={"key": KEY, "_csrf_token": token})
 
 
 def _timed(service: httpx.Client, path: str) -> float:

@@ -46,6 +46,7 @@ def print_scale(leads: list[Lead], keep: Path | None = None, decisions: int = MA
     with ExitStack() as stack:
         folder = keep.resolve() if keep else Path(stack.enter_context(TemporaryDirectory()))
         cluster = stack.enter_context(embedded_postgres(folder, print))
+        (folder / f"decisions_{FEW}").unlink(missing_ok=True)  # An earlier run has added an eighth to it.
         urls = [filled(cluster, folder, leads, size) for size in (FEW, decisions)]
         services = [stack.enter_context(serving(folder, "--database-url", url)) for url in urls]
         asyncio.run(print_deciding(urls, services, leads))

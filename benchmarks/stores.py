@@ -112,10 +112,10 @@ async def multiply(url: str, decisions: int) -> None:
                 await writer.execute("SET session_replication_role = replica")  # No triggers, and no foreign keys.
                 await writer.executemany(_copy(table, originals), runs)
                 await writer.execute(f"INSERT INTO {table} TABLE originals.{table}")
-                await writer.execute(f"VACUUM ANALYZE {table}")
 
         await asyncio.gather(*map(fill, _COPIED))
-        await connection.execute("DROP SCHEMA originals CASCADE; DROP TABLE invented; CHECKPOINT")
+        for statement in ("DROP SCHEMA originals CASCADE", "DROP TABLE invented", "VACUUM ANALYZE", "CHECKPOINT"):
+            await connection.execute(statement)
 
 
 def _copy(table: Table, originals: dict[str, int]) -> str:
