@@ -60,10 +60,7 @@ def _explain(error: Exception) -> tuple[int, str]:
         case RecursionError():
             return 422, "The JSON is nested too deeply."
         case _ if sqlstate(error).startswith(_DATA_EXCEPTION):
-            return (
-                422,
-                "A value cannot be stored or searched for. Remove any NUL character, and check the year of any date.",
-            )
+            return 422, "A value cannot be stored or searched for. Look for a NUL character or an impossible date."
     if is_passing(error):
         return 503, "The database is unavailable or busy. Send the request again."
     return 500, "Leadgate failed on this request. Its log has the cause, under the X-Request-ID of this answer."

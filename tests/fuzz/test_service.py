@@ -70,6 +70,16 @@ PAGES = {
     "POST /policy/versions/{version}": "reason",
     "POST /sign-out": "",
 }
+HEADERS = [
+    *(("form", name) for name in ("content-type", "content-encoding", "idempotency-key")),
+    *(("standard", f"webhook-{name}") for name in ("id", "signature", "timestamp")),
+    *(("webflow", f"x-webflow-{name}") for name in ("signature", "timestamp")),
+    *(("hubspot", f"x-hubspot-{name}") for name in ("signature-v3", "request-timestamp")),
+    *((source, f"{source}-signature") for source in ("tally", "typeform")),
+    ("hubspot-workflow", "x-hubspot-signature"),
+    ("meta", "x-hub-signature-256"),
+    ("postmark", "authorization"),
+]
 CONFORMANCE = [
     schemathesis.checks.not_a_server_error,
     checks.status_code_conformance,
@@ -89,7 +99,7 @@ def service(shared_configured):
             "sources": SOURCES | {"meta": graph.entry(), "site": site},
             "sinks": {"hubspot": hubspot.entry(actions=[]), "zap": automation.entry(actions=["block"])},
             "policy": "spot_checks: 1",
-            "llm": llm.entry(),
+            "llm": llm.entry(timeout=120),
         }
         with shared_configured(**sections) as leadgate:
             leadgate.edit_policy("llm_required.yes: {above: 0.70}", "email: mira@alder.example")
@@ -188,6 +198,18 @@ def test_a_damaged_event_is_refused_or_gets_its_outcome(leadgate, source):
 
     is_taken_or_refused()
     assert "pending" not in {event.state for event in events(leadgate)}
+
+
+def test_a_hook_with_a_nonsensical_header_is_taken_or_refused(leadgate):
+    @cases(4)
+    @given(st.sampled_from([b"", b"v1,", b"Basic "]), texts)
+    def is_taken_or_refused(start, text):
+        value = (start + re.sub(rb"[\x00-\x1f\x7f]", b"", text.encode(errors="surrogatepass"))).strip()
+        for source, header in HEADERS:
+            response = post(leadgate, source, b"{}", headers={header: value})
+            assert response.status_code in (200, 400, 401, 415), response.text
+
+    is_taken_or_refused()
 
 
 @pytest.mark.parametrize(("source", "fetched"), [("meta", "meta-lead-fetch"), ("hubspot", "hubspot-contact-fetch")])
