@@ -4,7 +4,6 @@ import asyncio
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager
 from datetime import timedelta
-from math import ceil
 
 import asyncpg
 from sqlalchemy import Column, DateTime, Table, Uuid
@@ -88,14 +87,14 @@ async def new_database(cluster: str, name: str, template: str = "template1") -> 
 
 
 async def multiply(url: str, decisions: int) -> None:
-    """Grows a store to at least so many decisions, over a year of rising traffic: 29% fall in the last 30 days.
+    """Grows a store to about so many decisions, over a year of rising traffic: 29% fall in the last 30 days.
 
     Rows arrive oldest first and through their indexes, which so grow as loose as in life. A copy keeps its original's
     details and seals, which have the right size and do not verify.
     """
     async with connected(url) as connection:
         originals = dict(await connection.fetchrow(_ORIGINALS))
-        copies = ceil(decisions / originals["decisions"]) - 1
+        copies = round(decisions / originals["decisions"]) - 1
         await connection.execute(f"SET session_replication_role = replica; CREATE SCHEMA originals; {_SET_ASIDE}")
         for table in _COPIED:
             await connection.execute(f"CREATE TABLE originals.{table} AS TABLE {table}; ANALYZE originals.{table}")
