@@ -10,9 +10,8 @@ import itertools
 import json
 import subprocess
 import time
-from collections import defaultdict
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, closing, contextmanager, nullcontext
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -25,19 +24,15 @@ import uvloop
 from app.cli.terminal import print_table
 from app.settings import CAPACITY
 from app.store.embedded import embedded_postgres
-from benchmarks.serving import KEY, LEADGATE, LEADS_FILE, Client, Lead, Served, p50, p95, read_leads, serving
+from benchmarks.crowd import CLIENTS, LEADS, Times, flood, keep_asking
+from benchmarks.serving import LEADGATE, LEADS_FILE, Client, Lead, Served, p50, p95, read_leads, serving
 
 TOKEN = "token-of-the-benchmark"
-LEADS, HOOK = "/v1/leads", f"/v1/hooks/site?token={TOKEN}"
-CLIENTS, TOO_MANY = 32, 4 * CAPACITY
-IMPATIENCE = 0.5
-"""Seconds after which a refused client comes back, whatever Retry-After says."""
+HOOK = f"/v1/hooks/site?token={TOKEN}"
+TOO_MANY = 4 * CAPACITY
 LIVE_EVERY = 0.05
 SECONDS = 6
 BULK = 50_000
-
-Times = dict[int, list[float]]
-"""The milliseconds of each answer, by its status."""
 
 
 @click.command(help=__doc__)
@@ -152,35 +147,6 @@ def ask(url: str, query: str) -> int:
             await connection.close()
 
     return uvloop.run(fetch())
-
-
-async def flood(service: Served, leads: Iterator[Lead], clients: int, seconds: float) -> Times:
-    together: Times = defaultdict(list)
-    for times in await asyncio.gather(*(keep_asking(service, LEADS, leads, seconds) for _ in range(clients))):
-        for status, taken in times.items():
-            together[status] += taken
-    return together
-
-
-async def keep_asking(
-    service: Served, path: str, bodies: Iterator[Lead] | None, seconds: float, pause: float = 0
-) -> Times:
-    """On a bare socket, so that hundreds of clients cost little."""
-    times: Times = defaultdict(list)
-    reader, writer = await asyncio.open_connection("127.0.0.1", service.port)
-    head = f"{'POST' if bodies else 'GET'} {path} HTTP/1.1\r\nHost: benchmark\r\nAuthorization: Bearer {KEY}\r\n"
-    until = time.perf_counter() + seconds
-    with closing(writer):
-        while time.perf_counter() < until:
-            body = json.dumps(next(bodies)) if bodies else ""
-            started = time.perf_counter()
-            writer.write(f"{head}Content-Length: {len(body)}\r\n\r\n{body}".encode())
-            answer = await reader.readuntil(b"\r\n\r\n")
-            await reader.readexactly(int(answer.partition(b"content-length:")[2].split()[0]))
-            status = int(answer.split()[1])
-            times[status].append((time.perf_counter() - started) * 1000)
-            await asyncio.sleep(pause if status == 200 else IMPATIENCE)
-    return times
 
 
 def strangers(leads: list[Lead]) -> Iterator[Lead]:

@@ -1,6 +1,6 @@
 """The service against its floor and its model, in one run, with fsync on.
 
-    python -m benchmarks.speed LEADS.jsonl
+    python -m benchmarks.speed LEADS.jsonl [--keep DIR] [--no-million]
 
 Each lead gets an address at a domain of its own, so that it is a new person and takes a rotation turn.
 """
@@ -13,15 +13,18 @@ from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from pathlib import Path
-from queue import SimpleQueue
 from tempfile import TemporaryDirectory
 
 import click
 import psutil
 import torch
+import uvloop
+from prometheus_client.parser import text_string_to_metric_families
 
 from app.cli.terminal import print_table
 from app.store.embedded import embedded_postgres
+from benchmarks.crowd import CLIENTS, flood
+from benchmarks.scale import print_scale
 from benchmarks.serving import LEADS_FILE, Client, Lead, Served, answering, p50, p95, read_leads, serving
 from models.local.bundle import Bundle
 from models.local.cache import base_folder
@@ -35,28 +38,9 @@ FLOOR, EAGER, OWN = "the floor: one committed INSERT", "the base encoder in eage
 SERVICE, RULE, REST = "POST /v1/leads", "the same, settled by an exact rule", "all that is not the model"
 RUN = 25
 """The subjects take turns in runs of so many leads, so that a change in the machine's pace falls on all alike."""
-CLIENTS = 32
+ROUNDS = 4
 
 _NUMBERS = itertools.count()
-
-
-@click.command(help=__doc__)
-@click.argument("file", type=LEADS_FILE)
-def main(file: Path) -> None:
-    leads, models = read_leads(file), Models()
-    with ExitStack() as stack:
-        folder = Path(stack.enter_context(TemporaryDirectory()))
-        with serving(folder):
-            pass  # The first start makes the database.
-        started = time.perf_counter()
-        service = stack.enter_context(serving(folder))
-        ready_after = time.perf_counter() - started
-        url = stack.enter_context(embedded_postgres(folder, print))
-        floor = stack.enter_context(answering(sys.executable, "-m", "benchmarks.floor", url))
-        one_at_a_time(leads, models, service, floor)
-        many_at_once(leads, models, service)
-        held = psutil.Process(service.pid).memory_info().rss / 1e6
-        print(f"The service was ready {ready_after:.1f} s after its start, and now holds {held:.0f} MB.")
 
 
 class Models:
@@ -78,6 +62,34 @@ class Models:
         """From the text to the probabilities."""
         lead = normalise(fields)
         return milliseconds(lambda: self._own.read(lead, BUILT_IN))
+
+
+@click.command(help=__doc__)
+@click.argument("file", type=LEADS_FILE)
+@click.option("--million/--no-million", default=True, help="End with `benchmarks.scale`, which takes 6 GB of disk.")
+@click.option("--keep", type=click.Path(file_okay=False, path_type=Path), help="The folder for that million.")
+def main(file: Path, million: bool, keep: Path | None) -> None:
+    leads = read_leads(file)
+    print_speed(leads, Models())
+    if million:
+        print_scale(leads, keep)
+
+
+def print_speed(leads: list[Lead], models: Models) -> None:
+    with ExitStack() as stack:
+        folder = Path(stack.enter_context(TemporaryDirectory()))
+        with serving(folder):
+            pass  # The first start makes the database.
+        started = time.perf_counter()
+        service = stack.enter_context(serving(folder))
+        ready_after = time.perf_counter() - started
+        url = stack.enter_context(embedded_postgres(folder, print))
+        floor = stack.enter_context(answering(sys.executable, "-m", "benchmarks.floor", url))
+        one_at_a_time(leads, models, service, floor)
+        print_stages(service)
+        many_at_once(leads, models, service)
+        held = psutil.Process(service.pid).memory_info().rss / 1e6
+        print(f"The service was ready {ready_after:.1f} s after its start, and now holds {held:.0f} MB.")
 
 
 def one_at_a_time(leads: list[Lead], models: Models, service: Served, floor: Served) -> None:
@@ -102,24 +114,29 @@ def one_at_a_time(leads: list[Lead], models: Models, service: Served, floor: Ser
         print(f"{words} costs {p50(times[name]) / p50(times[FLOOR]):.1f} times the floor (target: at most 4).")
 
 
+def print_stages(service: Served) -> None:
+    """By the service's own metrics. They hold the leads that a rule settled too."""
+    with service.client() as client:
+        families = text_string_to_metric_families(client.get("/metrics").text)
+    [stages] = (family.samples for family in families if family.name == "leadgate_stage_duration_seconds")
+    sums, counts = ({s.labels["stage"]: s.value for s in stages if s.name.endswith(end)} for end in ("_sum", "_count"))
+    means = ", ".join(f"{stage} {1000 * sums[stage] / count:.2f}" for stage, count in counts.items() if count)
+    print(f"Mean milliseconds in each stage: {means}.")
+
+
 def many_at_once(leads: list[Lead], models: Models, service: Served) -> None:
     """The clients and PostgreSQL share the cores with the service. The bare model has them to itself."""
-    idle: SimpleQueue[Client] = SimpleQueue()
 
-    def post(lead: Lead) -> None:
-        client = idle.get()
-        client.timed("/v1/leads", stranger(lead))
-        idle.put(client)
+    def post_all() -> None:
+        answered = uvloop.run(flood(service, map(stranger, leads), CLIENTS))
+        assert len(answered[200]) == len(leads), "some were refused"
 
     bare = whole = 0.0
-    with ThreadPoolExecutor(CORES) as cores, ThreadPoolExecutor(CLIENTS) as clients:
-        for _ in range(3):
+    with ThreadPoolExecutor(CORES) as cores:
+        for _ in range(ROUNDS):
             bare += milliseconds(lambda: list(cores.map(models.own, leads)))
-            idle = SimpleQueue()  # Connections that lay idle meanwhile have been closed.
-            for _ in range(CLIENTS):
-                idle.put(Client(service.port))
-            whole += milliseconds(lambda: list(clients.map(post, leads)))
-    ours, theirs = (3000 * len(leads) / taken for taken in (whole, bare))
+            whole += milliseconds(post_all)
+    ours, theirs = (1000 * ROUNDS * len(leads) / taken for taken in (whole, bare))
     print(f"{CLIENTS} clients get {ours:.0f} leads a second, and the bare model reads {theirs:.0f} on {CORES} cores.")
     print(f"That is {ours / theirs:.0%} (target: at least 60%).")
 

@@ -1,9 +1,11 @@
 """Runs an application in this process, or in several."""
 
+import gc
 import os
 import signal
 import socket
 from collections.abc import Callable
+from functools import partial
 from tempfile import TemporaryDirectory
 
 import uvicorn
@@ -20,7 +22,7 @@ DRAIN = 20
 
 def run(create_app: Callable[[], object], listening: socket.socket, workers: int) -> None:
     config = uvicorn.Config(
-        create_app,
+        partial(_frozen, create_app),
         factory=True,
         workers=workers,
         lifespan="on",
@@ -41,6 +43,13 @@ def run(create_app: Callable[[], object], listening: socket.socket, workers: int
         supervisor.run()
     if any(process.exitcode == STARTUP_FAILURE for process in supervisor.processes):
         raise UnavailableError("A worker could not start. The log above says why.")
+
+
+def _frozen(create_app: Callable[[], object]) -> object:
+    """What is imported by now stays for good. Each full collection would hold up every request to look through it."""
+    app = create_app()
+    gc.freeze()
+    return app
 
 
 class _Supervisor(Multiprocess):
