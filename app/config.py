@@ -9,7 +9,7 @@ import msgspec
 from msgspec import Struct
 from ruamel.yaml.nodes import MappingNode
 
-from app.crms.client import CrmSink
+from app.crms.crm import CrmSink
 from app.files.encoding import open_text
 from app.sinks.vendors import SinkSettings
 from app.sources.source import CrmSource

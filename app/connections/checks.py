@@ -7,9 +7,9 @@ from typing import Annotated, Literal
 
 from msgspec import Meta, Struct
 
-from app.connections.faults import NotNowError, RemoteError
+from app.connections.errors import NotNowError, RemoteError
 from app.connections.service import Connections
-from app.crms.client import Crm
+from app.crms.crm import Crm
 from pipeline.policy import Policy
 
 

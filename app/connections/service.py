@@ -6,7 +6,7 @@ import httpx
 
 from app.config import Config
 from app.connections.line import Line
-from app.crms.client import Crm, CrmSink
+from app.crms.crm import Crm, CrmSink
 from app.errors import NotFoundError
 from app.sinks.outbox import Outbox
 from app.sinks.sink import MessageSink

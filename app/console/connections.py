@@ -9,10 +9,10 @@ from litestar.response import Redirect, Template
 from msgspec import Struct
 
 from app.connections.checks import Finding, check
+from app.console.guards import OPS
 from app.console.pages import done, note_reading, page
-from app.console.roles import OPS
 from app.console.wording import plural
-from app.crms.client import Crm
+from app.crms.crm import Crm
 from app.http.injection import Wired
 from app.keys.guards import KeyedRequest
 from app.sinks import deliveries

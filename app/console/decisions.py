@@ -9,8 +9,8 @@ from litestar.response import Template
 
 from app.audit import log
 from app.console.answers import Answer
+from app.console.guards import OPS
 from app.console.pages import done, note_reading, page
-from app.console.roles import OPS
 from app.deciders.calls import calls_for
 from app.errors import RefusedError
 from app.http.injection import Wired

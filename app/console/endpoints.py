@@ -7,10 +7,10 @@ from litestar.response import Redirect
 
 from app.console import connections, decisions, overview, people, policy, review, search, sign_in, spot_checks, trial
 from app.console.cookies import ROOT, Cookies
-from app.console.errors import as_page
+from app.console.guards import signed_in
 from app.console.pages import count_waiting
+from app.console.problems import as_page
 from app.console.rendering import STATIC
-from app.console.roles import signed_in
 from app.http.static import static_files
 
 

@@ -9,8 +9,8 @@ from litestar.params import FromPath, URLEncodedBody
 from litestar.response import Template
 from msgspec import Meta, Struct
 
+from app.console.guards import OPS
 from app.console.pages import done, note_reading, page
-from app.console.roles import OPS
 from app.errors import RefusedError
 from app.http.injection import Wired
 from app.keys.guards import KeyedRequest

@@ -9,14 +9,14 @@ from litestar.response import Redirect, Template
 from msgspec import Struct
 
 from app.console.drafts import read_draft
+from app.console.guards import OPS
 from app.console.pages import done, note_reading, page
 from app.console.periods import Period, start_of
-from app.console.roles import OPS
 from app.errors import RefusedError
 from app.http.injection import Wired
 from app.keys.guards import KeyedRequest
 from app.model import versions as model_versions
-from app.policy import changes, checks, diffs, versions
+from app.policy import checks, diffs, service, versions
 from app.policy.files import Draft
 from app.policy.replay import replay
 from app.policy.versions import Stored
@@ -72,7 +72,7 @@ async def replay_draft(request: KeyedRequest, services: Wired, data: URLEncodedB
 async def apply_draft(request: KeyedRequest, services: Wired, data: URLEncodedBody[Edit]) -> Response[Any]:
     try:
         draft = await _draft(services, data)
-        await changes.apply(services.database, draft, request.user.name, data.reason, based_on=data.based_on)
+        await service.apply(services.database, draft, request.user.name, data.reason, based_on=data.based_on)
     except RefusedError as refusal:
         return await _editor(services, data, refusal=refusal)
     return _now_active(request, draft.policy.version)
@@ -81,7 +81,7 @@ async def apply_draft(request: KeyedRequest, services: Wired, data: URLEncodedBo
 @get("/versions/{version:str}")
 async def read_version(services: Wired, version: FromPath[str]) -> Template:
     stored, active = await versions.stored(services.database, version), await _active(services)
-    activations = [one for one in await changes.history(services.database) if one.version == version]
+    activations = [one for one in await service.history(services.database) if one.version == version]
     diff = list(diffs.diff(active, stored))
     return page("version", stored=stored, active=active, diff=diff, activations=activations[:MOST_VERSIONS])
 
@@ -90,7 +90,7 @@ async def read_version(services: Wired, version: FromPath[str]) -> Template:
 async def roll_back(
     request: KeyedRequest, services: Wired, version: FromPath[str], data: URLEncodedBody[Rollback]
 ) -> Redirect:
-    return _now_active(request, await changes.roll_back(services.database, version, request.user.name, data.reason))
+    return _now_active(request, await service.roll_back(services.database, version, request.user.name, data.reason))
 
 
 async def _active(services: Services) -> Stored:
@@ -112,7 +112,7 @@ async def _editor(services: Services, edit: Edit, draft: Draft | None = None, **
         edit=edit,
         draft=draft,
         active=active,
-        history=(await changes.history(database))[:MOST_VERSIONS],
+        history=(await service.history(database))[:MOST_VERSIONS],
         file_behind=await versions.file_behind(database),
         file_refused=services.policies.refused,
         **outcome,

@@ -10,7 +10,7 @@ from litestar.template import TemplateConfig
 
 from app.console import charts, periods, wording
 from app.console.cookies import ROOT
-from app.console.roles import may_change
+from app.console.guards import may_change
 from pipeline.questions import DUPLICATE
 
 STATIC = Path(__file__).parent / "static"

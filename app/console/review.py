@@ -10,8 +10,8 @@ from litestar.response import Template
 from app.audit import log
 from app.audit.decision import Decision, Entry
 from app.console.answers import Answer
+from app.console.guards import OPS
 from app.console.pages import done, go_to, note_reading, page
-from app.console.roles import OPS
 from app.console.wording import became_of, called
 from app.errors import RefusedError
 from app.http.injection import Wired

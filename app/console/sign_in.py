@@ -9,8 +9,8 @@ from litestar.response import Redirect, Template
 from msgspec import Struct
 
 from app.console.cookies import ROOT
+from app.console.guards import may_read
 from app.console.pages import go_to, page
-from app.console.roles import may_read
 from app.errors import UnauthorisedError
 from app.http.injection import Wired
 

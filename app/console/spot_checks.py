@@ -9,8 +9,8 @@ from litestar.response import Template
 
 from app.audit import log
 from app.audit.decision import Entry
+from app.console.guards import OPS
 from app.console.pages import done, note_reading, page
-from app.console.roles import OPS
 from app.errors import InvalidError, RefusedError
 from app.http.injection import Wired
 from app.keys.guards import KeyedRequest

@@ -4,8 +4,8 @@ from litestar import Router, get, post
 from litestar.params import URLEncodedBody
 from litestar.response import Template
 
+from app.console.guards import OPS
 from app.console.pages import note_reading, page
-from app.console.roles import OPS
 from app.errors import InvalidError, RefusedError
 from app.http.bodies import lead_fields
 from app.http.injection import Wired

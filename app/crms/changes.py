@@ -7,7 +7,7 @@ from contextlib import suppress
 from datetime import UTC, datetime
 
 from app.crms import notes
-from app.crms.client import Crm
+from app.crms.crm import Crm
 from app.crms.notes import Note
 from app.crms.record import CrmRecord, author
 from app.errors import ConflictError

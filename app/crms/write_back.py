@@ -6,10 +6,10 @@ from msgspec.structs import replace
 
 from app.audit import log
 from app.audit.decision import Entry
-from app.connections.faults import NotNowError, RemoteError
+from app.connections.errors import NotNowError, RemoteError
 from app.crms import notes
 from app.crms.changes import respect
-from app.crms.client import Crm, ExistsError
+from app.crms.crm import Crm, ExistsError
 from app.crms.notes import Link, Note
 from app.crms.record import CrmRecord, Marks
 from app.people.history import History, history

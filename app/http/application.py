@@ -11,7 +11,7 @@ from litestar.exceptions import HTTPException
 from app.audit import endpoints as audit
 from app.connections import endpoints as connections
 from app.console import endpoints as console
-from app.console.errors import as_page_or_problem
+from app.console.problems import as_page_or_problem
 from app.console.rendering import templates
 from app.http import docs, health
 from app.http.admission import Admission

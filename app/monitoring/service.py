@@ -11,7 +11,7 @@ from prometheus_client import REGISTRY, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
-from app.monitoring.store import gauge, read_gauges
+from app.monitoring.gauges import gauge, read_gauges
 from app.wiring import JOBS, Services
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"

@@ -9,7 +9,7 @@ from app.cli.options import FILE, json_option, note_reading, option, time_option
 from app.cli.terminal import err, fail, harmless, out, print_json, print_table, say
 from app.files.encoding import open_text
 from app.model import versions as model_versions
-from app.policy import changes, checks, diffs, versions
+from app.policy import checks, diffs, service, versions
 from app.policy.files import Draft, PolicyFile
 from app.policy.live import local_user
 from app.policy.replay import replay as replay_over
@@ -95,7 +95,7 @@ async def apply(services: Services, file: Path, author: str | None, reason: str 
     """Make FILE the policy of every replica."""
     draft = await _draft(services, file)
     await _say_warnings(services, draft.policy, file)
-    await changes.apply(services.database, draft, author or local_user(), reason)
+    await service.apply(services.database, draft, author or local_user(), reason)
     await _say_active(services, draft.policy.version)
 
 
@@ -106,7 +106,7 @@ async def apply(services: Services, file: Path, author: str | None, reason: str 
 @with_services
 async def rollback(services: Services, version: str | None, author: str | None, reason: str | None) -> None:
     """Go back to VERSION, or else to the version before the active one."""
-    await _say_active(services, await changes.roll_back(services.database, version, author or local_user(), reason))
+    await _say_active(services, await service.roll_back(services.database, version, author or local_user(), reason))
 
 
 @policy.command()
@@ -114,7 +114,7 @@ async def rollback(services: Services, version: str | None, author: str | None, 
 @with_services
 async def history(services: Services, as_json: bool) -> None:
     """List who activated which version, when and why. The first is the active one."""
-    activations = await changes.history(services.database)
+    activations = await service.history(services.database)
     if as_json:
         return print_json(activations)
     rows = ((one.version, f"{one.activated_at:%Y-%m-%d %H:%M}", one.author, one.how, one.reason) for one in activations)
@@ -129,7 +129,7 @@ async def diff(services: Services, sides: tuple[str, ...]) -> None:
     if len(sides) > 2:
         raise click.UsageError("Give two versions or files at most.")
     active = services.policies.active.version
-    names = (active, *sides)[-2:] if sides else (await changes.previous_version(services.database), active)
+    names = (active, *sides)[-2:] if sides else (await service.previous_version(services.database), active)
     old, new = [await _texts(services, name) for name in names]
     for line in list(diffs.diff(old, new)) or ["There is no difference."]:
         out.print(harmless(line), style={"+": "green", "-": "red"}.get(line[:1]), soft_wrap=True)

@@ -9,9 +9,9 @@ from pgqueuer import RetryRequested
 from sqlalchemy import update
 
 from app.audit import log
-from app.connections.faults import NotNowError, RemoteError
+from app.connections.errors import NotNowError, RemoteError
 from app.connections.service import Connections
-from app.crms.client import Crm
+from app.crms.crm import Crm
 from app.crms.write_back import WriteBack
 from app.errors import ErasedError
 from app.jobs.worker import back_off

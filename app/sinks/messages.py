@@ -6,7 +6,7 @@ from sqlalchemy import exists, select
 
 from app.audit import log
 from app.audit.decision import Entry
-from app.connections.faults import NotNowError
+from app.connections.errors import NotNowError
 from app.connections.service import Messenger
 from app.people.merging import person_of
 from app.sinks.deliveries import SUPERSEDED, Delivery, Outcome

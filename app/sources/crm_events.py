@@ -5,7 +5,7 @@ from msgspec.structs import replace
 
 from app.crms import notes
 from app.crms.changes import respect
-from app.crms.client import Crm
+from app.crms.crm import Crm
 from app.crms.notes import Note
 from app.crms.record import CrmRecord, author
 from app.people.history import history

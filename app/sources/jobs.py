@@ -8,7 +8,7 @@ import structlog
 from pgqueuer import RetryRequested
 
 from app.audit.log import ERASED
-from app.connections.faults import NotNowError, RemoteError
+from app.connections.errors import NotNowError, RemoteError
 from app.connections.service import Connections, Inlet
 from app.errors import ErasedError
 from app.jobs.worker import LONGEST_WAIT

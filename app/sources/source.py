@@ -8,7 +8,7 @@ from msgspec import Meta, field
 
 from app.connections.line import Line
 from app.connections.settings import Connection
-from app.crms.client import Crm
+from app.crms.crm import Crm
 from app.crms.record import CrmRecord
 from app.errors import NotFoundError, RefusedError
 from app.http.bodies import LARGEST_BODY

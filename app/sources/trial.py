@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 import msgspec
 from msgspec import Meta, Struct
 
-from app.connections.faults import NotNowError, RemoteError
+from app.connections.errors import NotNowError, RemoteError
 from app.connections.service import Inlet
 from app.sources.hook import Hook, IgnoredError
 from app.sources.inbox import Arrival, arrivals

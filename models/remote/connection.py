@@ -8,7 +8,7 @@ import httpx
 from msgspec import Meta, Struct
 from msgspec.structs import asdict, replace
 
-from models.remote.faults import AttemptError, status_error
+from models.remote.errors import AttemptError, status_error
 
 Json = dict[str, Any]
 Kind = Literal["image", "audio", "video"]

@@ -11,7 +11,7 @@ from models.remote.calls import Call
 from models.remote.connection import Json
 from models.remote.disclosure import disclose
 from models.remote.endpoint import Endpoint
-from models.remote.faults import RETRIES, AttemptError
+from models.remote.errors import RETRIES, AttemptError
 from models.remote.shared import Shared
 from models.remote.vendors import DeciderSettings
 from models.remote.vendors.decisions import distribution, is_probability

@@ -14,7 +14,7 @@ from msgspec.structs import replace
 from models.remote.breaker import Breaker
 from models.remote.calls import Call, CallError
 from models.remote.connection import Connection, Json
-from models.remote.faults import RETRIES, AttemptError, TooSoonError
+from models.remote.errors import RETRIES, AttemptError, TooSoonError
 from models.remote.rate_limit import RateLimit
 from models.remote.shared import Shared
 from pipeline.normalising.text import one_line

@@ -8,7 +8,7 @@ from models.remote.calls import Call
 from models.remote.connection import Json
 from models.remote.disclosure import Disclosure, disclose
 from models.remote.endpoint import Endpoint, json_object
-from models.remote.faults import AttemptError
+from models.remote.errors import AttemptError
 from models.remote.prompts import Prompt, brief_prompt, conforms, pick_prompt
 from models.remote.shared import Shared
 from models.remote.vendors import LlmSettings

@@ -4,7 +4,7 @@ import asyncio
 import time
 from math import ceil
 
-from models.remote.faults import RETRIES, TooSoonError
+from models.remote.errors import RETRIES, TooSoonError
 from models.remote.shared import Shared
 
 

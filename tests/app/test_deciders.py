@@ -4,9 +4,9 @@ import base64
 import json
 
 import pytest
+from models.remote.errors import TooSoonError
 
 from app.config import read_config
-from models.remote.faults import TooSoonError
 from pipeline.policy import PolicyError
 from tests.running import SHARED, eventually, needs_shared
 from tests.vendors import KEY, Cloudflare, OpenAIChat, Strands

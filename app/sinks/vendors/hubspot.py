@@ -9,11 +9,11 @@ import httpx
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from app.connections.faults import RemoteError, refusal
+from app.connections.errors import RemoteError, refusal
 from app.connections.line import Line, answer_of, error_of
 from app.connections.settings import Credential
 from app.crms import hubspot
-from app.crms.client import Crm, CrmSink, ExistsError, access_token, first_and_last
+from app.crms.crm import Crm, CrmSink, ExistsError, access_token, first_and_last
 from app.crms.record import CrmRecord, Marks
 from app.sinks.sink import Rate
 from pipeline.lead import Lead

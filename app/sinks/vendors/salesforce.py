@@ -10,11 +10,11 @@ from defusedxml.ElementTree import fromstring
 from msgspec import Meta, Struct
 from msgspec.structs import replace
 
-from app.connections.faults import refusal
+from app.connections.errors import refusal
 from app.connections.line import Line, answer_of, error_of
 from app.connections.settings import Secret, basic
 from app.crms import salesforce
-from app.crms.client import Crm, CrmSink, ExistsError, access_token, first_and_last
+from app.crms.crm import Crm, CrmSink, ExistsError, access_token, first_and_last
 from app.crms.record import CrmRecord, Marks
 from app.crms.salesforce import KEY, MARKS, NOT_PROVIDED
 from app.sinks.sink import Rate

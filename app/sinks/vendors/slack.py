@@ -5,7 +5,7 @@ from typing import Any, ClassVar
 from uuid import UUID
 
 from app.audit.decision import Entry
-from app.connections.faults import refusal
+from app.connections.errors import refusal
 from app.connections.line import Line
 from app.sinks.sink import MessageSink, Rate
 from pipeline.verdict import Action

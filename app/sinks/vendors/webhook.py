@@ -6,7 +6,7 @@ from uuid import UUID
 import msgspec
 
 from app.audit.decision import Entry
-from app.connections.faults import refusal
+from app.connections.errors import refusal
 from app.connections.line import Line
 from app.connections.settings import Secret, standard_webhook
 from app.sinks.sink import MessageSink

@@ -9,7 +9,7 @@ from urllib.parse import unquote
 
 from app.connections.settings import Secret, check_address
 from app.crms import hubspot
-from app.crms.client import Crm
+from app.crms.crm import Crm
 from app.crms.record import CrmRecord
 from app.sources.hook import OTHER_KIND, Hook, IgnoredError, Item, at, keyed
 from app.sources.signatures import mac, matches, require, require_fresh

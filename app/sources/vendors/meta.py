@@ -7,7 +7,7 @@ from typing import Annotated, Any
 import httpx
 from msgspec import Meta
 
-from app.connections.faults import refusal
+from app.connections.errors import refusal
 from app.connections.line import Line, answer_of, error_of
 from app.connections.settings import Credential, Secret, check_address
 from app.sources.hook import OTHER_KIND, TEST, Acknowledgement, Hook, IgnoredError, Item, at, listed

@@ -10,7 +10,7 @@ from defusedxml.ElementTree import fromstring
 from msgspec import Meta
 
 from app.crms import salesforce
-from app.crms.client import Crm
+from app.crms.crm import Crm
 from app.crms.record import CrmRecord
 from app.crms.salesforce import SHORT_ID
 from app.errors import RefusedError

@@ -4,7 +4,7 @@ from typing import ClassVar
 
 from models.remote.connection import Json
 from models.remote.disclosure import Disclosure
-from models.remote.faults import AttemptError
+from models.remote.errors import AttemptError
 from models.remote.prompts import Prompt
 from models.remote.vendors.chat import CUT_OFF, REFUSED, UNFINISHED, Chat
 

@@ -8,7 +8,7 @@ from msgspec import Meta
 
 from models.remote.connection import Json, Kind, Name, Terms
 from models.remote.disclosure import Disclosure
-from models.remote.faults import AttemptError
+from models.remote.errors import AttemptError
 from models.remote.vendors.decisions import Decisions
 
 _PRICES = {"clef": 0.24, "clef-flash": 0.038, "clef-omni": 0.15}

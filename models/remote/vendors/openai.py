@@ -6,7 +6,7 @@ from httpx import URL, Headers
 
 from models.remote.connection import Json, Name, Terms
 from models.remote.disclosure import Disclosure
-from models.remote.faults import AttemptError
+from models.remote.errors import AttemptError
 from models.remote.prompts import Prompt
 from models.remote.vendors.chat import CUT_OFF, REFUSED, UNFINISHED, Chat
 from models.remote.vendors.decisions import Decisions, kind_of, yes_or_no

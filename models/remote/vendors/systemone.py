@@ -8,7 +8,7 @@ from msgspec.structs import force_setattr
 
 from models.remote.connection import Json, Name, Terms
 from models.remote.disclosure import Disclosure
-from models.remote.faults import AttemptError
+from models.remote.errors import AttemptError
 from models.remote.vendors.decisions import Decisions
 
 WHICHEVER_IS_LOADED = "default"

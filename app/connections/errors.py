@@ -4,8 +4,7 @@ import re
 from collections.abc import Collection
 
 import httpx
-
-from models.remote.faults import asked_wait
+from models.remote.errors import asked_wait
 
 _CODE = re.compile(r"[A-Za-z_][\w.]{0,79}", re.ASCII)
 _MEANINGS = {

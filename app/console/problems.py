@@ -7,8 +7,8 @@ from litestar import Request, Response
 from litestar.exceptions import HTTPException, ValidationException
 
 from app.console.cookies import ROOT
+from app.console.guards import SignedOutError
 from app.console.pages import go_to, page
-from app.console.roles import SignedOutError
 from app.http.problems import as_problem, explained
 
 _TITLES = {

@@ -9,7 +9,7 @@ from uuid import UUID
 import httpx
 from msgspec import Struct, field
 
-from app.connections.faults import RemoteError, refusal
+from app.connections.errors import RemoteError, refusal
 from app.connections.line import Line, answer_of
 from app.connections.settings import Credential
 from app.crms.owners import Owners
