@@ -12,7 +12,7 @@ from app.audit.export import Format, exported
 from app.audit.savings import savings as savings_in
 from app.cli.options import json_option, note_reading, option, since_option, until_option, with_services
 from app.cli.terminal import fail, harmless, out, print_json, print_table, say
-from app.sources.events import EventState
+from app.sources.outcomes import EventState
 from app.wiring import Services
 from pipeline.verdict import Action
 

@@ -9,7 +9,7 @@ from sqlalchemy import select
 
 from app.audit import log
 from app.audit.decision import Decision, Details
-from app.sinks import deliveries
+from app.sinks import service as deliveries
 from app.store.database import Database
 from app.store.tables import decisions, erasures, policy_activations, records
 from pipeline.policy.rows import Bounds

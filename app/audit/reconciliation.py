@@ -7,7 +7,7 @@ from uuid import UUID
 from msgspec import Meta, Struct
 from sqlalchemy import LargeBinary, Select, Text, Uuid, case, cast, column, func, literal, null, select, table
 
-from app.sources.events import EventState
+from app.sources.outcomes import EventState
 from app.store.database import Database
 from app.store.ids import in_period
 from app.store.tables import decisions, event_bodies, events, records

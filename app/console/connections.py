@@ -15,8 +15,8 @@ from app.console.wording import plural
 from app.crms.crm import Crm
 from app.http.injection import Wired
 from app.keys.guards import KeyedRequest
-from app.sinks import deliveries
-from app.sources import events
+from app.sinks import service as deliveries
+from app.sources import service as events
 from app.wiring import Services
 
 MOST_LISTED = 25

@@ -17,7 +17,7 @@ from app.http.injection import Wired
 from app.keys.guards import KeyedRequest
 from app.llm.briefs import brief_of
 from app.policy import versions
-from app.sinks import deliveries
+from app.sinks import service as deliveries
 from app.wiring import Services
 
 MOST_LISTED = 50

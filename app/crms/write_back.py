@@ -14,7 +14,7 @@ from app.crms.notes import Link, Note
 from app.crms.record import CrmRecord, Marks
 from app.people.history import History, history
 from app.routing.service import Router
-from app.sinks.deliveries import SUPERSEDED, Outcome
+from app.sinks.outcomes import SUPERSEDED, Outcome
 from app.store.leases import leased
 from pipeline.normalising import mailbox, normalise
 from pipeline.normalising.text import one_line

@@ -7,7 +7,7 @@ from app.crms.record import CrmRecord, Marks, author
 from app.privacy.bodies import events_about
 from app.privacy.erasure import erase
 from app.privacy.subject import Subject, subject_of
-from app.sources import events
+from app.sources import outcomes
 from app.store.database import Database
 
 
@@ -21,6 +21,6 @@ async def erase_as_asked(database: Database, crm: str, external_id: str, event_i
         erased = bool(await erase(database, stranger, author(crm), "crm", event_id))
     async with database.transaction() as transaction:
         if erased:
-            await events.settle(transaction, event_id, "updated", "The person was erased, as the CRM asked.")
+            await outcomes.settle(transaction, event_id, "updated", "The person was erased, as the CRM asked.")
         else:
-            await events.settle(transaction, event_id, "ignored", "It asks to erase someone of whom nothing is held.")
+            await outcomes.settle(transaction, event_id, "ignored", "It asks to erase someone of whom nothing is held.")

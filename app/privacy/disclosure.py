@@ -12,8 +12,8 @@ from app.audit import log
 from app.people.history import History, history
 from app.privacy.bodies import events_about
 from app.privacy.subject import Subject, decisions_of, records_of
-from app.sources import events
-from app.sources.events import WholeEvent
+from app.sources import service as events
+from app.sources.service import WholeEvent
 from app.store import tables as t
 from app.store.database import Database
 

@@ -7,7 +7,8 @@ import click
 
 from app.cli.options import json_option, limit_option, note_reading, with_services
 from app.cli.terminal import print_json, print_table, say
-from app.sinks import deliveries as log
+from app.sinks import service
+from app.sinks.outcomes import DeliveryState
 from app.wiring import Services
 
 
@@ -17,7 +18,7 @@ def deliveries() -> None:
 
 
 @deliveries.command("list")
-@click.option("--state", type=click.Choice(get_args(log.DeliveryState)))
+@click.option("--state", type=click.Choice(get_args(DeliveryState)))
 @click.option("--sink")
 @limit_option
 @json_option
@@ -25,7 +26,7 @@ def deliveries() -> None:
 async def list_deliveries(services: Services, state: str | None, sink: str | None, limit: int, as_json: bool) -> None:
     """List deliveries, newest first."""
     await note_reading(services)
-    page = await log.listed(services.database, None, limit, state=state, sink=sink)
+    page = await service.listed(services.database, None, limit, state=state, sink=sink)
     if as_json:
         print_json(page)
         return
@@ -39,8 +40,8 @@ async def list_deliveries(services: Services, state: str | None, sink: str | Non
 async def show(services: Services, delivery_id: UUID) -> None:
     """Show each attempt at a delivery."""
     await note_reading(services, delivery_id)
-    delivery = await log.delivery(services.database, delivery_id)
-    attempts = await log.attempts_of(services.database, delivery_id)
+    delivery = await service.delivery(services.database, delivery_id)
+    attempts = await service.attempts_of(services.database, delivery_id)
     rows = ((f"{one.attempted_at:%F %T}", one.outcome, one.milliseconds, one.reason) for one in attempts)
     title = f"Decision {delivery.decision_id} to {delivery.sink}: {delivery.state}"
     print_table(("at (UTC)", "outcome", "ms", "reason"), rows, title)
@@ -55,6 +56,6 @@ async def retry(services: Services, delivery_id: UUID | None, sink: str | None) 
     if (delivery_id is None) == (sink is None):
         raise click.UsageError("Give either a delivery's id or --sink.")
     if delivery_id:
-        await log.retry(services.database, delivery_id)
-    count = 1 if delivery_id else await log.retry_all(services.database, sink=sink)
+        await service.retry(services.database, delivery_id)
+    count = 1 if delivery_id else await service.retry_all(services.database, sink=sink)
     say(f"Queued again: {count:,}. A running `leadgate serve` or `leadgate worker` sends them.")

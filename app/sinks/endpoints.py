@@ -11,8 +11,9 @@ from app.audit.guards import READERS
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
 from app.keys.guards import allow
-from app.sinks import deliveries
-from app.sinks.deliveries import Attempt, Delivery, DeliveryState
+from app.sinks import service
+from app.sinks.outcomes import DeliveryState
+from app.sinks.service import Attempt, Delivery
 from app.store.pages import Page
 
 OPS = allow("ops")
@@ -33,20 +34,20 @@ async def list_deliveries(
     limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
 ) -> Page[Delivery]:
     """Newest first."""
-    return await deliveries.listed(
+    return await service.listed(
         services.database, cursor, limit, state=in_state, sink=sink, decision_id=decision_id, lead_id=lead_id
     )
 
 
 @get("/{delivery_id:uuid}/attempts", guards=READERS, summary="List a delivery's attempts")
 async def list_attempts(services: Wired, delivery_id: FromPath[UUID]) -> Attempts:
-    await deliveries.delivery(services.database, delivery_id)
-    return Attempts(await deliveries.attempts_of(services.database, delivery_id))
+    await service.delivery(services.database, delivery_id)
+    return Attempts(await service.attempts_of(services.database, delivery_id))
 
 
 @post("/{delivery_id:uuid}/retry", guards=OPS, status_code=200, summary="Send a dead delivery again")
 async def retry_delivery(services: Wired, delivery_id: FromPath[UUID]) -> Delivery:
-    return await deliveries.retry(services.database, delivery_id)
+    return await service.retry(services.database, delivery_id)
 
 
 routes = Router("/v1/deliveries", route_handlers=[list_deliveries, list_attempts, retry_delivery], tags=["connections"])

@@ -18,9 +18,10 @@ from app.jobs.worker import back_off
 from app.monitoring.metrics import stage
 from app.people.merging import person_of
 from app.routing.service import Router
-from app.sinks import deliveries
-from app.sinks.deliveries import Delivery, Outcome
+from app.sinks import service
 from app.sinks.messages import send_in_order
+from app.sinks.outcomes import Outcome
+from app.sinks.service import Delivery
 from app.store import tables
 from app.store.database import Database, is_passing
 from app.store.ids import new_id
@@ -36,10 +37,10 @@ logger = structlog.get_logger()
 
 async def deliver(router: Router, connections: Connections, delivery_id: UUID) -> None:
     database = router.database
-    delivery = await deliveries.delivery(database, delivery_id)
+    delivery = await service.delivery(database, delivery_id)
     try:
         async with leased(database, f"{delivery.sink}:person:{await person_of(database, delivery.lead_id)}"):
-            delivery = await deliveries.delivery(database, delivery_id)  # Another worker may have had it meanwhile.
+            delivery = await service.delivery(database, delivery_id)  # Another worker may have had it meanwhile.
             wait = await _attempt(router, connections, delivery) if delivery.state == "pending" else None
     except BusyError:
         wait = _next_look(delivery)

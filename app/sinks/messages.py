@@ -9,7 +9,8 @@ from app.audit.decision import Entry
 from app.connections.errors import NotNowError
 from app.connections.service import Messenger
 from app.people.merging import person_of
-from app.sinks.deliveries import SUPERSEDED, Delivery, Outcome
+from app.sinks.outcomes import SUPERSEDED, Outcome
+from app.sinks.service import Delivery
 from app.store.database import Database
 from app.store.tables import deliveries, records
 

@@ -7,7 +7,8 @@ import click
 
 from app.cli.options import json_option, limit_option, note_reading, with_services
 from app.cli.terminal import print_json, print_table, say
-from app.sources import events as log
+from app.sources import service
+from app.sources.outcomes import EventState
 from app.wiring import Services
 
 
@@ -17,7 +18,7 @@ def events() -> None:
 
 
 @events.command("list")
-@click.option("--state", type=click.Choice(get_args(log.EventState)))
+@click.option("--state", type=click.Choice(get_args(EventState)))
 @click.option("--source")
 @limit_option
 @json_option
@@ -25,7 +26,7 @@ def events() -> None:
 async def list_events(services: Services, state: str | None, source: str | None, limit: int, as_json: bool) -> None:
     """List events, newest first."""
     await note_reading(services)
-    page = await log.listed(services.database, None, limit, state=state, source=source)
+    page = await service.listed(services.database, None, limit, state=state, source=source)
     if as_json:
         print_json(page)
         return
@@ -40,7 +41,7 @@ async def list_events(services: Services, state: str | None, source: str | None,
 async def show(services: Services, event_id: UUID, only_body: bool) -> None:
     """Print an event with its body, as JSON."""
     await note_reading(services, event_id)
-    event = await log.whole(services.database, event_id)
+    event = await service.whole(services.database, event_id)
     print_json(event.body if only_body else event)
 
 
@@ -53,6 +54,6 @@ async def retry(services: Services, event_id: UUID | None, source: str | None) -
     if (event_id is None) == (source is None):
         raise click.UsageError("Give either an event's id or --source.")
     if event_id:
-        await log.retry(services.database, event_id)
-    count = 1 if event_id else await log.retry_all(services.database, source=source)
+        await service.retry(services.database, event_id)
+    count = 1 if event_id else await service.retry_all(services.database, source=source)
     say(f"Queued again: {count:,}. A running `leadgate serve` or `leadgate worker` decides them.")

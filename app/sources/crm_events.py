@@ -14,7 +14,7 @@ from app.people.merging import unerased_person_of
 from app.people.records import Link, Record, add_record, contact_of, keys_of
 from app.routing.events import Event
 from app.routing.service import Router
-from app.sources import events
+from app.sources import outcomes
 from app.store.tables import records
 from app.store.transaction import Transaction
 from pipeline.lead import Contact, Lead
@@ -35,7 +35,7 @@ async def take_record(router: Router, crm: Crm | None, event: Event, record: Crm
             await transaction.lock(f"crm:{event.source}:{record.id}")
             note = await notes.note_on(transaction, event.source, record, lead)
             if note is None and reading:
-                await events.settle(transaction, event.id, "decided")
+                await outcomes.settle(transaction, event.id, "decided")
                 decision = await router.decide_in(transaction, reading)
                 await transaction.flush()
                 await notes.note_seen(transaction, Note(event.source, decision.lead_id), record)
@@ -64,11 +64,11 @@ async def _update(router: Router, crm: Crm | None, event: Event, lead: Lead, not
         await unerased_person_of(transaction, note.record_id)
         ours = (await transaction.run(records.select().filter_by(id=note.record_id))).one()
         if ours.event_id == event.id:
-            await events.settle(transaction, event.id, "updated", "The record is an old one. It is remembered.")
+            await outcomes.settle(transaction, event.id, "updated", "The record is an old one. It is remembered.")
         elif changes or edited:
-            await events.settle(transaction, event.id, "updated", f"Changed: {', '.join(changes + edited)}.")
+            await outcomes.settle(transaction, event.id, "updated", f"Changed: {', '.join(changes + edited)}.")
         else:
-            await events.settle(transaction, event.id, "ignored", NO_CHANGE)
+            await outcomes.settle(transaction, event.id, "ignored", NO_CHANGE)
         if edited:
             contact = msgspec.convert(ours.contact, Contact)
             _file(transaction, event, lead, Record(ours.id, ours.person_id, ours.certainty, contact))

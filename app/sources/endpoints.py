@@ -14,9 +14,10 @@ from app.http.docs import AS_SENT, answer, described
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
 from app.keys.guards import allow, count_request
-from app.sources import events, inbox
-from app.sources.events import EventState, LoggedEvent, WholeEvent
+from app.sources import inbox, service
 from app.sources.hook import Acknowledgement, Hook
+from app.sources.outcomes import EventState
+from app.sources.service import LoggedEvent, WholeEvent
 from app.store.pages import Page
 from app.wiring import Services
 
@@ -71,17 +72,17 @@ async def list_events(
     limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
 ) -> Page[LoggedEvent]:
     """Newest first."""
-    return await events.listed(services.database, cursor, limit, state=in_state, source=source)
+    return await service.listed(services.database, cursor, limit, state=in_state, source=source)
 
 
 @get("/{event_id:uuid}", guards=READERS, summary="Read an event with its body")
 async def read_event(services: Wired, event_id: FromPath[UUID]) -> WholeEvent:
-    return await events.whole(services.database, event_id)
+    return await service.whole(services.database, event_id)
 
 
 @post("/{event_id:uuid}/retry", guards=OPS, status_code=200, summary="Run an unreadable event again")
 async def retry_event(services: Wired, event_id: FromPath[UUID]) -> WholeEvent:
-    return await events.retry(services.database, event_id)
+    return await service.retry(services.database, event_id)
 
 
 def _inlet(services: Services, name: str) -> Inlet:

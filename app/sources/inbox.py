@@ -11,8 +11,8 @@ from sqlalchemy import text
 from app.errors import TooLargeError
 from app.jobs import queue
 from app.routing.events import Event
-from app.sources.events import EventState
 from app.sources.hook import Hook, Item
+from app.sources.outcomes import EventState
 from app.sources.scrubbing import scrubbed
 from app.sources.source import Source
 from app.store.database import Database

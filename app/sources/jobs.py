@@ -17,11 +17,12 @@ from app.privacy.crm_requests import erase_as_asked
 from app.routing.events import Event
 from app.routing.service import Router
 from app.sinks.jobs import GIVE_UP_AFTER
-from app.sources import events
+from app.sources import outcomes, service
 from app.sources.crm_events import take_record
-from app.sources.events import SettledError, WholeEvent
 from app.sources.hook import IgnoredError
+from app.sources.outcomes import SettledError
 from app.sources.reading import content_of
+from app.sources.service import WholeEvent
 from app.sources.source import CrmSource
 from app.store.database import is_passing
 from pipeline.lead import UnreadableLeadError
@@ -33,7 +34,7 @@ log = structlog.get_logger()
 
 async def receive(router: Router, connections: Connections, event_id: UUID) -> None:
     database = router.database
-    stored = await events.whole(database, event_id)
+    stored = await service.whole(database, event_id)
     if stored.state != "pending":
         return
     with suppress(SettledError):
@@ -41,12 +42,12 @@ async def receive(router: Router, connections: Connections, event_id: UUID) -> N
             async with router.precedence.giving_way():
                 await _take(router, connections.sources[stored.source], stored)
         except IgnoredError as error:
-            await events.keep(database, event_id, "ignored", str(error))
+            await outcomes.keep(database, event_id, "ignored", str(error))
         except ErasedError:
             async with database.transaction() as transaction:
-                await events.settle(transaction, event_id, "ignored", ERASED)
+                await outcomes.settle(transaction, event_id, "ignored", ERASED)
         except UnreadableLeadError as error:
-            await events.keep(database, event_id, "unreadable", str(error))
+            await outcomes.keep(database, event_id, "unreadable", str(error))
             log.warning("event.unreadable", event_id=str(event_id), source=stored.source)
         except NotNowError as error:
             raise RetryRequested(timedelta(seconds=error.wait)) from None
@@ -57,7 +58,7 @@ async def receive(router: Router, connections: Connections, event_id: UUID) -> N
                 raise
             log.exception("event.crashed", event_id=str(event_id))
             problem = f"Leadgate failed on it ({type(error).__name__}). Its log has the cause."
-            await events.keep(database, event_id, "unreadable", problem)
+            await outcomes.keep(database, event_id, "unreadable", problem)
 
 
 async def _take(router: Router, inlet: Inlet, stored: WholeEvent) -> None:
@@ -72,7 +73,7 @@ async def _take(router: Router, inlet: Inlet, stored: WholeEvent) -> None:
     reading = await router.read(event)
     with stage("store"):
         async with router.database.transaction() as transaction:
-            await events.settle(transaction, event.id, "decided")
+            await outcomes.settle(transaction, event.id, "decided")
             await router.decide_in(transaction, reading)
 
 
@@ -80,6 +81,6 @@ async def _try_later(router: Router, stored: WholeEvent, error: RemoteError) -> 
     """Waiting as long again as the event is old doubles the wait each time."""
     age = datetime.now(UTC) - stored.received_at
     gives_up = error.is_final or age > GIVE_UP_AFTER
-    await events.keep(router.database, stored.id, "unreadable" if gives_up else "pending", str(error))
+    await outcomes.keep(router.database, stored.id, "unreadable" if gives_up else "pending", str(error))
     if not gives_up:
         raise RetryRequested(max(min(age, LONGEST_WAIT), FIRST_WAIT, timedelta(seconds=error.wait))) from None

@@ -1,20 +1,19 @@
-"""The log of events: listing them, moving one on, and running one again."""
+"""The log of events: listing them, and running one again."""
 
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 from uuid import UUID
 
 from msgspec import Meta, Struct
-from sqlalchemy import delete, func, select, update
+from sqlalchemy import func, select, update
 
 from app.errors import ConflictError, NotFoundError
 from app.jobs import queue
+from app.sources.outcomes import EventState
 from app.store.database import Database
 from app.store.pages import Page, page_of
 from app.store.tables import event_bodies, events, leads, records
-from app.store.transaction import Transaction
 
-EventState = Literal["pending", "decided", "updated", "ignored", "unreadable"]
 _LEAD = select(leads.c.id).join_from(leads, records).where(records.c.event_id == events.c.id).limit(1)
 _EVENTS = select(
     *events.c["id", "source", "state", "received_at"],
@@ -36,10 +35,6 @@ class WholeEvent(LoggedEvent):
     body: Annotated[Any, Meta(description="Without secrets. Null once a decision or a record holds what it said.")]
 
 
-class SettledError(Exception):
-    """Another worker has dealt with the event."""
-
-
 async def listed(database: Database, cursor: UUID | None, limit: int, **filters: object) -> Page[LoggedEvent]:
     given = [events.c[name] == value for name, value in filters.items() if value is not None]
     return await page_of(database, LoggedEvent, _EVENTS.where(*given), cursor, limit)
@@ -50,19 +45,6 @@ async def whole(database: Database, event_id: UUID) -> WholeEvent:
     if found := (await page_of(database, WholeEvent, query, None, 1)).items:
         return found[0]
     raise NotFoundError(f"There is no event {event_id}.")
-
-
-async def settle(transaction: Transaction, event_id: UUID, state: EventState, reason: str | None = None) -> None:
-    """The lock on the event's row is what lets only one worker decide it."""
-    await _move(transaction, event_id, state, reason)
-    await transaction.run(delete(event_bodies).filter_by(event_id=event_id))
-
-
-async def keep(database: Database, event_id: UUID, state: EventState, problem: str) -> None:
-    """Leaves the body in place, to be looked at or run again."""
-    async with database.transaction() as transaction:
-        await _move(transaction, event_id, state, None)
-        await transaction.run(update(event_bodies).filter_by(event_id=event_id).values(problem=problem))
 
 
 async def retry(database: Database, event_id: UUID) -> WholeEvent:
@@ -78,9 +60,3 @@ async def retry_all(database: Database, **filters: object) -> int:
         rows = sorted(await transaction.run(revived.returning(events.c.id, events.c.source)))
         await queue.enqueue(transaction, [(queue.receive(source), event_id) for event_id, source in rows])
     return len(rows)
-
-
-async def _move(transaction: Transaction, event_id: UUID, state: EventState, reason: str | None) -> None:
-    moved = update(events).filter_by(id=event_id, state="pending").values(state=state, reason=reason)
-    if not (await transaction.run(moved)).rowcount:
-        raise SettledError

@@ -1,8 +1,8 @@
-"""The log of deliveries and their attempts."""
+"""The log of deliveries: listing them with their attempts, and sending one again."""
 
 from collections.abc import Sequence
 from datetime import datetime
-from typing import Annotated, Literal, NamedTuple
+from typing import Annotated
 from uuid import UUID
 
 import msgspec
@@ -11,23 +11,14 @@ from sqlalchemy import func, select, update
 
 from app.errors import ConflictError, NotFoundError
 from app.jobs import queue
+from app.sinks.outcomes import DeliveryState
 from app.store.database import Database
 from app.store.pages import Page, page_of
 from app.store.tables import deliveries, delivery_attempts
 
-DeliveryState = Literal["pending", "delivered", "confirmed", "mismatch", "superseded", "skipped", "dead"]
 _CAN_BE_RETRIED = ("dead", "mismatch")
 _COUNTED = select(func.count()).where(delivery_attempts.c.delivery_id == deliveries.c.id).scalar_subquery()
 _DELIVERIES = select(deliveries, _COUNTED.label("attempts"))
-
-
-class Outcome(NamedTuple):
-    state: DeliveryState
-    reason: str | None = None
-    external_id: str | None = None
-
-
-SUPERSEDED = Outcome("superseded", "A newer decision has taken its place.")
 
 
 class Delivery(Struct):
