@@ -1,5 +1,6 @@
 """How a process is set up. Each setting is a flag, and a variable LEADGATE_<NAME>."""
 
+import getpass
 from pathlib import Path
 from typing import NamedTuple
 
@@ -26,3 +27,10 @@ class Settings(NamedTuple):
     deadline: float = DEADLINE
     jobs: bool = True
     retention_days: int | None = None
+
+
+def local_user() -> str:
+    try:
+        return getpass.getuser()
+    except (KeyError, OSError):  # A container may run under an id that has no name.
+        return "unknown"

@@ -14,8 +14,7 @@ from app.cli.options import FILE, settings_from, store_options
 from app.cli.terminal import err, out, say
 from app.errors import NotFoundError
 from app.policy.files import default_policy, policy_in
-from app.policy.live import local_user
-from app.settings import CHECKOUT
+from app.settings import CHECKOUT, local_user
 from app.store.embedded import has_cluster
 
 

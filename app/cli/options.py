@@ -15,8 +15,7 @@ from redis.asyncio.connection import parse_url
 
 from app.audit.access import note_access
 from app.cli.terminal import say
-from app.policy.live import local_user
-from app.settings import DEFAULT_DATA_DIR, Settings
+from app.settings import DEFAULT_DATA_DIR, Settings, local_user
 from app.store.embedded import embedded_postgres
 from app.wiring import Services, command_services
 from pipeline.normalising import moment

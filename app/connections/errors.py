@@ -2,9 +2,14 @@
 
 import re
 from collections.abc import Collection
+from datetime import timedelta
 
 import httpx
+
 from models.remote.errors import asked_wait
+
+GIVE_UP_AFTER = timedelta(days=3)
+"""Long enough for an outage that begins on a Friday evening."""
 
 _CODE = re.compile(r"[A-Za-z_][\w.]{0,79}", re.ASCII)
 _MEANINGS = {

@@ -11,8 +11,7 @@ from sqlalchemy.dialects.postgresql import insert
 
 from app.crms.record import CrmRecord, Marks
 from app.people.consent import addresses, hashed
-from app.people.merging import unerased_person_of
-from app.people.records import add_keys, record_key
+from app.people.records import add_keys, record_key, unerased_person_of
 from app.store.database import Database
 from app.store.tables import crm_records, events, match_keys, records
 from app.store.transaction import Transaction

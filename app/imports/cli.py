@@ -14,7 +14,7 @@ from app.imports.columns import Kind
 from app.imports.export import Export
 from app.imports.owners import Owners
 from app.imports.service import BATCH, Importer
-from app.policy.live import local_user
+from app.settings import local_user
 from app.wiring import Services
 
 

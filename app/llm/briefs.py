@@ -8,7 +8,7 @@ from msgspec import Struct
 from sqlalchemy import select
 from sqlalchemy.dialects.postgresql import insert
 
-from app.people.merging import unerased_person_of
+from app.people.records import unerased_person_of
 from app.store.database import Database
 from app.store.tables import briefs
 from app.store.transaction import Transaction

@@ -15,8 +15,8 @@ from app.model.figures import duplicate_bars, print_pairs
 from app.model.labelled import read_labelled
 from app.model.training import served, trained, with_fitted_matcher
 from app.policy.cli import say_untrained
-from app.policy.live import local_user
 from app.review.labels import labelled_leads
+from app.settings import local_user
 from app.wiring import Services
 from models.labels import Example, read_example
 from models.local.bundle import Bundle

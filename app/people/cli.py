@@ -11,9 +11,9 @@ from app.cli.terminal import harmless, out, print_json, print_table, say
 from app.people import service
 from app.people.history import History, history
 from app.people.naming import all_named, one_named
-from app.policy.live import local_user
 from app.privacy.cli import erase, expire, export
 from app.routing.cli import print_decisions
+from app.settings import local_user
 from app.wiring import Services
 from pipeline.consent import Channel
 

@@ -12,8 +12,7 @@ from app.audit import log
 from app.audit.decision import Decision
 from app.errors import InvalidError
 from app.people.consent import addresses, hashed
-from app.people.merging import person_of
-from app.people.records import record_key
+from app.people.records import person_of, record_key
 from app.store import tables
 from app.store.database import Database
 from models.matching import match_keys

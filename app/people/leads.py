@@ -13,7 +13,7 @@ from sqlalchemy import ColumnElement, select
 from app.audit import log
 from app.audit.decision import Decision
 from app.errors import ConflictError, ErasedError
-from app.people.merging import person_of
+from app.people.records import person_of
 from app.routing.desk import DecidedLead
 from app.routing.service import Router
 from app.store.tables import leads, records

@@ -7,29 +7,12 @@ from uuid import UUID
 import msgspec
 from sqlalchemy import bindparam, select, update
 
-from app.errors import ConflictError, ErasedError, NotFoundError
+from app.errors import ConflictError, NotFoundError
 from app.people.ledgers import recall
-from app.people.records import add_keys, add_merge, add_owner, keys_of
-from app.store.database import Database
+from app.people.records import add_keys, add_merge, add_owner, keys_of, unerased_person_of
 from app.store.tables import events, merges, records
 from app.store.transaction import Transaction
 from pipeline.lead import Contact
-
-
-async def person_of(store: Database | Transaction, record_id: UUID) -> UUID:
-    """A person's id stays good after they are merged into another, since it is the id of one of their records."""
-    person_id: UUID | None = (await store.run(select(records.c.person_id).filter_by(id=record_id))).scalar()
-    if person_id is None:
-        raise NotFoundError(f"There is no person {record_id}.")
-    return person_id
-
-
-async def unerased_person_of(store: Database | Transaction, record_id: UUID) -> UUID:
-    """For whoever would add to what is held on a person. Until a transaction ends, an erasure waits for it."""
-    named = select(records.c.erased_at).filter_by(id=record_id).with_for_update(read=True)
-    if erased_at := (await store.run(named)).scalar():
-        raise ErasedError(f"The person {record_id} was erased on {erased_at:%Y-%m-%d}.")
-    return await person_of(store, record_id)
 
 
 async def join(transaction: Transaction, one: UUID, into: UUID, author: str) -> UUID | None:

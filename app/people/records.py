@@ -1,12 +1,16 @@
-"""Writes records, the merges that link them, and who owns them."""
+"""Records: writing them with their merges and owners, and finding whose one is."""
 
 from datetime import UTC, datetime
 from uuid import UUID
 
 from msgspec import Struct
+from sqlalchemy import select
 
+from app.errors import ErasedError, NotFoundError
 from app.store import tables
+from app.store.database import Database
 from app.store.ids import new_id
+from app.store.tables import records
 from app.store.transaction import Transaction
 from models.matching import match_keys
 from pipeline.lead import Contact, Lead
@@ -99,3 +103,19 @@ def add_owner(transaction: Transaction, subject_id: UUID, owner: str, author: st
         tables.ownership, id=entry_id, subject_id=subject_id, owner=owner, recorded_at=now, recorded_by=author
     )
     return entry_id
+
+
+async def person_of(store: Database | Transaction, record_id: UUID) -> UUID:
+    """A person's id stays good after they are merged into another, since it is the id of one of their records."""
+    person_id: UUID | None = (await store.run(select(records.c.person_id).filter_by(id=record_id))).scalar()
+    if person_id is None:
+        raise NotFoundError(f"There is no person {record_id}.")
+    return person_id
+
+
+async def unerased_person_of(store: Database | Transaction, record_id: UUID) -> UUID:
+    """For whoever would add to what is held on a person. Until a transaction ends, an erasure waits for it."""
+    named = select(records.c.erased_at).filter_by(id=record_id).with_for_update(read=True)
+    if erased_at := (await store.run(named)).scalar():
+        raise ErasedError(f"The person {record_id} was erased on {erased_at:%Y-%m-%d}.")
+    return await person_of(store, record_id)

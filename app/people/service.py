@@ -13,9 +13,9 @@ from app.people import follow_ups, leads
 from app.people.consent import add_consent, addresses, entries_for
 from app.people.follow_ups import changing
 from app.people.history import History, history
-from app.people.merging import join, split, unerased_person_of
+from app.people.merging import join, split
 from app.people.owners import checked_owner
-from app.people.records import add_owner
+from app.people.records import add_owner, unerased_person_of
 from app.routing.service import Router
 from pipeline.consent import Channel
 from pipeline.lead import Contact

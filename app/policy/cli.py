@@ -11,9 +11,9 @@ from app.files.encoding import open_text
 from app.model import versions as model_versions
 from app.policy import checks, diffs, service, versions
 from app.policy.files import Draft, PolicyFile
-from app.policy.live import local_user
 from app.policy.replay import replay as replay_over
 from app.policy.versions import Stored
+from app.settings import local_user
 from app.wiring import Services
 from models.local.bundle import Manifest
 from pipeline.policy import Policy

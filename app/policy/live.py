@@ -1,7 +1,6 @@
 """The active policy, as this process knows it."""
 
 import asyncio
-import getpass
 import re
 from collections.abc import Collection
 
@@ -9,6 +8,7 @@ import structlog
 
 from app.policy import versions
 from app.policy.files import PolicyFile
+from app.settings import local_user
 from app.store.database import Database
 from pipeline.answers import LOCAL
 from pipeline.policy import Policy, PolicyError
@@ -77,10 +77,3 @@ class LivePolicy:
             return str(error)
         await versions.apply_if_changed(self._database, draft, file.path, local_user())
         return None
-
-
-def local_user() -> str:
-    try:
-        return getpass.getuser()
-    except (KeyError, OSError):  # A container may run under an id that has no name.
-        return "unknown"

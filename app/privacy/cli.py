@@ -7,11 +7,11 @@ from app.cli.options import json_option, note_reading, with_services
 from app.cli.terminal import harmless, out, print_json, say
 from app.errors import InvalidError, NotFoundError
 from app.people.naming import one_named
-from app.policy.live import local_user
 from app.privacy import erasure, retention
 from app.privacy.bodies import events_about
 from app.privacy.disclosure import disclose
 from app.privacy.subject import Subject, others_at_their_addresses, subject_of
+from app.settings import local_user
 from app.store.database import Database
 from app.wiring import Services
 from pipeline.lead import Contact

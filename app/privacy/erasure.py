@@ -9,7 +9,7 @@ from msgspec import Meta, Struct
 from sqlalchemy import delete, func, or_, select, update
 
 from app.audit import chain, log
-from app.people.merging import person_of
+from app.people.records import person_of
 from app.privacy.accounts import leave_accounts
 from app.privacy.bodies import erase_bodies, events_about
 from app.privacy.opt_outs import keep_only_opt_outs

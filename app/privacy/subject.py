@@ -7,7 +7,7 @@ from uuid import UUID
 import msgspec
 from sqlalchemy import Select, or_, select
 
-from app.people.merging import unerased_person_of
+from app.people.records import unerased_person_of
 from app.store.database import Database
 from app.store.tables import crm_records, decisions, events, match_keys, records
 from app.store.transaction import Transaction

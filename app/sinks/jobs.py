@@ -9,14 +9,14 @@ from pgqueuer import RetryRequested
 from sqlalchemy import update
 
 from app.audit import log
-from app.connections.errors import NotNowError, RemoteError
+from app.connections.errors import GIVE_UP_AFTER, NotNowError, RemoteError
 from app.connections.service import Connections
 from app.crms.crm import Crm
 from app.crms.write_back import WriteBack
 from app.errors import ErasedError
 from app.jobs.worker import back_off
 from app.monitoring.metrics import stage
-from app.people.merging import person_of
+from app.people.records import person_of
 from app.routing.service import Router
 from app.sinks import service
 from app.sinks.messages import send_in_order
@@ -27,8 +27,6 @@ from app.store.database import Database, is_passing
 from app.store.ids import new_id
 from app.store.leases import BusyError, leased
 
-GIVE_UP_AFTER = timedelta(days=3)
-"""Long enough for an outage that begins on a Friday evening."""
 LONGEST_ATTEMPT = 60
 LONGEST_LOOK = timedelta(seconds=15)
 

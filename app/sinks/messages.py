@@ -8,7 +8,7 @@ from app.audit import log
 from app.audit.decision import Entry
 from app.connections.errors import NotNowError
 from app.connections.service import Messenger
-from app.people.merging import person_of
+from app.people.records import person_of
 from app.sinks.outcomes import SUPERSEDED, Outcome
 from app.sinks.service import Delivery
 from app.store.database import Database

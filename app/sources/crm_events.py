@@ -10,8 +10,7 @@ from app.crms.notes import Note
 from app.crms.record import CrmRecord, author
 from app.people.history import history
 from app.people.lookup import exact_match, records_by_key
-from app.people.merging import unerased_person_of
-from app.people.records import Link, Record, add_record, contact_of, keys_of
+from app.people.records import Link, Record, add_record, contact_of, keys_of, unerased_person_of
 from app.routing.events import Event
 from app.routing.service import Router
 from app.sources import outcomes

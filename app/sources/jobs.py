@@ -8,7 +8,7 @@ import structlog
 from pgqueuer import RetryRequested
 
 from app.audit.log import ERASED
-from app.connections.errors import NotNowError, RemoteError
+from app.connections.errors import GIVE_UP_AFTER, NotNowError, RemoteError
 from app.connections.service import Connections, Inlet
 from app.errors import ErasedError
 from app.jobs.worker import LONGEST_WAIT
@@ -16,7 +16,6 @@ from app.monitoring.metrics import stage
 from app.privacy.crm_requests import erase_as_asked
 from app.routing.events import Event
 from app.routing.service import Router
-from app.sinks.jobs import GIVE_UP_AFTER
 from app.sources import outcomes, service
 from app.sources.crm_events import take_record
 from app.sources.hook import IgnoredError

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from app.files.tables import numbered
 from app.http.bodies import MOST_FIELDS
-from app.sources.hook import at
+from app.sources.paths import at
 from pipeline.lead import UnreadableLeadError
 from pipeline.normalising import field_name
 from pipeline.normalising.text import LONGEST_LINE

@@ -18,7 +18,7 @@ from app.crms.crm import Crm, CrmSink, ExistsError, access_token, first_and_last
 from app.crms.record import CrmRecord, Marks
 from app.crms.salesforce import KEY, MARKS, NOT_PROVIDED
 from app.sinks.sink import Rate
-from app.sources.hook import at, listed
+from app.sources.paths import at, listed
 from pipeline.lead import Lead
 
 LONG_ID = 18

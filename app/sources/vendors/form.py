@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.connections.settings import check_address
-from app.sources.hook import Acknowledgement, Hook, Item, at
+from app.sources.hook import Acknowledgement, Hook, Item
 from app.sources.mapping import Answer, lead_part, named
+from app.sources.paths import at
 from app.sources.source import Source, Token
 
 _REDIRECT_FIELDS = ("redirect", "retURL")

@@ -7,8 +7,9 @@ import msgspec
 
 from app.connections.settings import Secret
 from app.errors import RefusedError
-from app.sources.hook import TEST, Acknowledgement, Hook, Item, at, listed
+from app.sources.hook import TEST, Acknowledgement, Hook, Item
 from app.sources.mapping import Answer, named, question
+from app.sources.paths import at, listed
 from app.sources.signatures import matches, require
 from app.sources.source import Source
 

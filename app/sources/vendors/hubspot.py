@@ -11,7 +11,8 @@ from app.connections.settings import Secret, check_address
 from app.crms import hubspot
 from app.crms.crm import Crm
 from app.crms.record import CrmRecord
-from app.sources.hook import OTHER_KIND, Hook, IgnoredError, Item, at, keyed
+from app.sources.hook import OTHER_KIND, Hook, IgnoredError, Item
+from app.sources.paths import at, keyed
 from app.sources.signatures import mac, matches, require, require_fresh
 from app.sources.source import CrmSource, is_new
 from pipeline.lead import UnreadableLeadError

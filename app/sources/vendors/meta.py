@@ -10,8 +10,9 @@ from msgspec import Meta
 from app.connections.errors import refusal
 from app.connections.line import Line, answer_of, error_of
 from app.connections.settings import Credential, Secret, check_address
-from app.sources.hook import OTHER_KIND, TEST, Acknowledgement, Hook, IgnoredError, Item, at, listed
+from app.sources.hook import OTHER_KIND, TEST, Acknowledgement, Hook, IgnoredError, Item
 from app.sources.mapping import Answer, named, question
+from app.sources.paths import at, listed
 from app.sources.signatures import mac, matches, require
 from app.sources.source import Source
 from pipeline.lead import UnreadableLeadError

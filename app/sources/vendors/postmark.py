@@ -7,8 +7,9 @@ from typing import Any
 
 from app.connections.settings import Secret, basic
 from app.http.bodies import LARGEST_BODY
-from app.sources.hook import TEST, Hook, Item, at, listed
+from app.sources.hook import TEST, Hook, Item
 from app.sources.mapping import Answer, named
+from app.sources.paths import at, listed
 from app.sources.signatures import matches, require
 from app.sources.source import Size, Source, Token
 from pipeline.normalising.consent import consent_value

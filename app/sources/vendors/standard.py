@@ -8,8 +8,9 @@ from standardwebhooks import WebhookVerificationError
 
 from app.connections.settings import Secret, standard_webhook
 from app.errors import UnauthorisedError
-from app.sources.hook import TEST, Hook, Item, at
+from app.sources.hook import TEST, Hook, Item
 from app.sources.mapping import Answer, lead_part, named
+from app.sources.paths import at
 from app.sources.source import Source
 
 _TEST_TYPE = re.compile(r"(.*[._])?(ping|test)|test\..*")

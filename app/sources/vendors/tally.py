@@ -5,8 +5,9 @@ from collections.abc import Iterator
 from typing import Any
 
 from app.connections.settings import Secret
-from app.sources.hook import OTHER_KIND, Hook, Item, at, listed
+from app.sources.hook import OTHER_KIND, Hook, Item
 from app.sources.mapping import Answer, named
+from app.sources.paths import at, listed
 from app.sources.signatures import mac, matches, require, spellings
 from app.sources.source import Source
 
