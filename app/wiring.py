@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import AsyncIterator, Awaitable, Callable
-from contextlib import AsyncExitStack, aclosing, asynccontextmanager, suppress
+from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
-from uuid import UUID
 
 import httpx
 import structlog
@@ -13,27 +12,20 @@ import structlog
 from app.audit.chain import seal
 from app.config import Config, read_config
 from app.connections.service import Connections
-from app.deciders.jobs import shadow
 from app.deciders.service import Deciders
-from app.errors import ErasedError
-from app.jobs import queue
-from app.jobs.worker import Handler, work
+from app.jobs.handlers import handlers_for
+from app.jobs.worker import work
 from app.keys.limits import RateLimit
 from app.keys.service import Keys
-from app.llm.jobs import escalate, write_brief
 from app.model.live import LiveModel
-from app.people import follow_ups
 from app.policy.files import PolicyFile, default_policy
 from app.policy.live import LivePolicy
 from app.policy.versions import last_file
 from app.privacy.retention import expire
 from app.routing.desk import ROUTER
-from app.routing.jobs import read_again
 from app.routing.service import Router
 from app.settings import Settings
-from app.sinks.jobs import deliver
 from app.sinks.outbox import Outbox
-from app.sources.jobs import receive
 from app.store.database import Database, open_database
 from app.store.redis import SharedInRedis
 from models.remote import InProcess, Llm, RemoteDecider, Shared
@@ -45,14 +37,6 @@ SEAL, EXPIRE = 2.0, 3600.0
 """Seconds between sealing the log, and between applying the retention period."""
 
 log = structlog.get_logger()
-
-
-JOBS = follow_ups.JOBS | {
-    queue.READ_AGAIN: read_again,
-    queue.ESCALATE: escalate,
-    queue.BRIEF: write_brief,
-    queue.SHADOW: shadow,
-}
 
 
 @dataclass(frozen=True)
@@ -94,7 +78,7 @@ async def running_services(settings: Settings) -> AsyncIterator[Services]:
                 _forever("refresh", REFRESH, part.refresh) for part in (policies, services.models, services.deciders)
             ]
             if settings.jobs:
-                chores.append(work(database.url, _handlers(services)))
+                chores.append(work(database.url, handlers_for(services.router, services.connections)))
                 chores.append(_forever("seal", SEAL, partial(seal, database)))
             if settings.jobs and settings.retention_days:
                 chores.append(_forever("retention", EXPIRE, partial(expire, database, settings.retention_days, ROUTER)))
@@ -142,18 +126,6 @@ async def _assembled(
         rate_limit = RateLimit(settings.rate_limit, shared)
         keys, retention_days = Keys(database), settings.retention_days
         yield Services(database, policies, models, deciders, router, keys, rate_limit, connections, retention_days)
-
-
-def _handlers(services: Services) -> dict[str, Handler]:
-    router, connections = services.router, services.connections
-    handlers: dict[str, Handler] = {name: partial(_unless_erased, partial(job, router)) for name, job in JOBS.items()}
-    handlers |= {queue.receive(name): partial(receive, router, connections) for name in connections.sources}
-    return handlers | {queue.deliver(name): partial(deliver, router, connections) for name in router.outbox.actions}
-
-
-async def _unless_erased(job: Handler, decision_id: UUID) -> None:
-    with suppress(ErasedError):
-        await job(decision_id)
 
 
 def _log_step(step: str) -> None:

@@ -11,8 +11,9 @@ from prometheus_client import REGISTRY, Metric, generate_latest
 from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.multiprocess import MultiProcessCollector
 
+from app.jobs.handlers import JOBS
 from app.monitoring.gauges import gauge, read_gauges
-from app.wiring import JOBS, Services
+from app.wiring import Services
 
 SHARED_FOLDER = "PROMETHEUS_MULTIPROC_DIR"
 """The variable that names the folder in which the processes of --workers keep their counts."""
