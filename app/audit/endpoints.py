@@ -22,7 +22,7 @@ from app.deciders.calls import LoggedCall, calls_for
 from app.errors import InvalidError, NotFoundError
 from app.http.docs import answer, described
 from app.http.injection import Wired
-from app.http.queries import refuse_unknown_filters
+from app.http.queries import Cursor, Limit, refuse_unknown_filters
 from app.llm.briefs import StoredBrief, brief_of
 from app.store.pages import Page
 from pipeline.normalising import email_address, moment
@@ -54,8 +54,8 @@ async def list_decisions(
     held: Annotated[bool | None, QueryParameter(description="True: those that wait for a reviewer.")] = None,
     since: Since = None,
     until: Until = None,
-    cursor: Annotated[UUID | None, QueryParameter(description="`next` of the page before.")] = None,
-    limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
+    cursor: Cursor = None,
+    limit: Limit = 50,
 ) -> Page[Decision]:
     """Newest first."""
     filters = log.Filters(

@@ -16,7 +16,7 @@ from app.audit.decision import Decision, Details, Duplicate, Entry
 from app.errors import ConflictError, ErasedError, NotFoundError
 from app.store.database import Database
 from app.store.ids import in_period
-from app.store.pages import Page
+from app.store.pages import Page, first_page
 from app.store.tables import decision_details, decisions, events, leads, records
 from app.store.transaction import Transaction
 from pipeline.normalising import mailbox
@@ -96,7 +96,7 @@ async def page(database: Database, filters: Filters, cursor: UUID | None, limit:
     after = [decisions.c.id < cursor] if cursor else []
     query = _first(limit + 1, _NEWEST_FIRST, *_conditions(filters), *after)
     found = [_logged(row).decision for row in (await database.run(query)).mappings()]
-    return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
+    return first_page(found, limit)
 
 
 def batches(database: Database, filters: Filters) -> AsyncIterator[list[Logged]]:

@@ -9,7 +9,7 @@ from msgspec import Struct
 from app.connections.checks import Finding, check
 from app.http.docs import AS_SENT, described
 from app.http.injection import Wired
-from app.keys.guards import allow
+from app.keys.guards import OPS
 from app.sources.trial import Trial, try_sample
 
 
@@ -39,6 +39,4 @@ async def try_mapping(request: Request[Any, Any, Any], services: Wired, source: 
     return Trials(await try_sample(inlet, await request.body(), request.headers.get("content-type")))
 
 
-routes = Router(
-    "/v1/connections", route_handlers=[check_connections, try_mapping], guards=allow("ops"), tags=["connections"]
-)
+routes = Router("/v1/connections", route_handlers=[check_connections, try_mapping], guards=OPS, tags=["connections"])

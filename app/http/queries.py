@@ -1,13 +1,17 @@
-"""Checks the names in a query string. Litestar ignores those it does not know, which would hide a slip."""
+"""The parameters of a query string. Litestar ignores those it does not know, which would hide a slip."""
 
 from collections import Counter
 from difflib import get_close_matches
-from typing import Any
+from typing import Annotated, Any
+from uuid import UUID
 
 from litestar import Request
 from litestar.params import QueryParameter
 
 from app.errors import InvalidError
+
+Cursor = Annotated[UUID | None, QueryParameter(description="`next` of the page before.")]
+Limit = Annotated[int, QueryParameter(ge=1, le=1000)]
 
 
 async def refuse_unknown_filters(request: Request[Any, Any, Any]) -> None:

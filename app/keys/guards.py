@@ -45,3 +45,6 @@ async def count_request(limit: RateLimit, kind: Literal["key", "source"], name: 
 
 def _unauthorised(detail: str) -> NotAuthorizedException:
     return NotAuthorizedException(detail, headers={"WWW-Authenticate": "Bearer"})
+
+
+OPS = allow("ops")

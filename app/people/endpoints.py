@@ -12,13 +12,11 @@ from app.audit.decision import Decision
 from app.audit.guards import READERS
 from app.http.injection import Wired
 from app.http.queries import refuse_unknown_filters
-from app.keys.guards import KeyedRequest, allow
+from app.keys.guards import OPS, KeyedRequest
 from app.people import service
 from app.people.history import History, find_people, history
 from app.privacy.endpoints import erase_person, export_person
 from app.routing.endpoints import SOURCE
-
-OPS = allow("ops")
 
 
 class People(Struct):

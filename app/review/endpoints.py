@@ -1,24 +1,20 @@
 """The review queue, spot checks, and the answers to both."""
 
-from typing import Annotated
 from uuid import UUID
 
 from litestar import Router, get, post
-from litestar.params import FromPath, JSONBody, QueryParameter
+from litestar.params import FromPath, JSONBody
 
 from app.audit.decision import Decision
 from app.audit.guards import READERS
 from app.http.injection import Wired
-from app.http.queries import refuse_unknown_filters
-from app.keys.guards import KeyedRequest, allow
+from app.http.queries import Cursor, Limit, refuse_unknown_filters
+from app.keys.guards import OPS, KeyedRequest
 from app.review import queue, service, spot_checks
 from app.review.quality import Quality, quality
 from app.review.spot_checks import Checked, SpotCheck
-from app.store.pages import Page
+from app.store.pages import Page, first_page
 from pipeline.review import Review
-
-Limit = Annotated[int, QueryParameter(ge=1, le=1000)]
-OPS = allow("ops")
 
 
 @post("/decisions/{decision_id:uuid}/review", status_code=200, summary="Settle or overturn a decision", guards=OPS)
@@ -40,12 +36,12 @@ async def check_decision(
 @get("/review/queue", summary="What waits for a reviewer", guards=READERS, before_request=refuse_unknown_filters)
 async def review_queue(
     services: Wired,
-    cursor: Annotated[UUID | None, QueryParameter(description="`next` of the page before.")] = None,
+    cursor: Cursor = None,
     limit: Limit = 50,
 ) -> Page[Decision]:
     """Oldest first."""
     found = [entry.decision for entry in await queue.waiting(services.database, cursor, limit + 1)]
-    return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
+    return first_page(found, limit)
 
 
 @get(

@@ -9,14 +9,12 @@ from msgspec import Struct
 
 from app.audit.guards import READERS
 from app.http.injection import Wired
-from app.http.queries import refuse_unknown_filters
-from app.keys.guards import allow
+from app.http.queries import Cursor, Limit, refuse_unknown_filters
+from app.keys.guards import OPS
 from app.sinks import service
 from app.sinks.outcomes import DeliveryState
 from app.sinks.service import Attempt, Delivery
 from app.store.pages import Page
-
-OPS = allow("ops")
 
 
 class Attempts(Struct):
@@ -30,8 +28,8 @@ async def list_deliveries(
     sink: FromQuery[str | None] = None,
     decision_id: FromQuery[UUID | None] = None,
     lead_id: FromQuery[UUID | None] = None,
-    cursor: Annotated[UUID | None, QueryParameter(description="`next` of the page before.")] = None,
-    limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
+    cursor: Cursor = None,
+    limit: Limit = 50,
 ) -> Page[Delivery]:
     """Newest first."""
     return await service.listed(

@@ -43,8 +43,7 @@ class Attempt(Struct):
 
 
 async def listed(database: Database, cursor: UUID | None, limit: int, **filters: object) -> Page[Delivery]:
-    given = [deliveries.c[name] == value for name, value in filters.items() if value is not None]
-    return await page_of(database, Delivery, _DELIVERIES.where(*given), cursor, limit)
+    return await page_of(database, Delivery, _DELIVERIES, cursor, limit, **filters)
 
 
 async def delivery(database: Database, delivery_id: UUID) -> Delivery:

@@ -12,8 +12,8 @@ from app.connections.service import Inlet
 from app.errors import NotFoundError, RefusedError, TooLargeError
 from app.http.docs import AS_SENT, answer, described
 from app.http.injection import Wired
-from app.http.queries import refuse_unknown_filters
-from app.keys.guards import allow, count_request
+from app.http.queries import Cursor, Limit, refuse_unknown_filters
+from app.keys.guards import OPS, count_request
 from app.sources import inbox, service
 from app.sources.hook import Acknowledgement, Hook
 from app.sources.outcomes import EventState
@@ -21,7 +21,6 @@ from app.sources.service import LoggedEvent, WholeEvent
 from app.store.pages import Page
 from app.wiring import Services
 
-OPS = allow("ops")
 _HOOK = described(
     AS_SENT,
     {
@@ -68,8 +67,8 @@ async def list_events(
     services: Wired,
     in_state: Annotated[EventState | None, QueryParameter(name="state")] = None,
     source: FromQuery[str | None] = None,
-    cursor: Annotated[UUID | None, QueryParameter(description="`next` of the page before.")] = None,
-    limit: Annotated[int, QueryParameter(ge=1, le=1000)] = 50,
+    cursor: Cursor = None,
+    limit: Limit = 50,
 ) -> Page[LoggedEvent]:
     """Newest first."""
     return await service.listed(services.database, cursor, limit, state=in_state, source=source)

@@ -36,13 +36,12 @@ class WholeEvent(LoggedEvent):
 
 
 async def listed(database: Database, cursor: UUID | None, limit: int, **filters: object) -> Page[LoggedEvent]:
-    given = [events.c[name] == value for name, value in filters.items() if value is not None]
-    return await page_of(database, LoggedEvent, _EVENTS.where(*given), cursor, limit)
+    return await page_of(database, LoggedEvent, _EVENTS, cursor, limit, **filters)
 
 
 async def whole(database: Database, event_id: UUID) -> WholeEvent:
-    query = _EVENTS.add_columns(event_bodies.c.body).where(events.c.id == event_id)
-    if found := (await page_of(database, WholeEvent, query, None, 1)).items:
+    query = _EVENTS.add_columns(event_bodies.c.body)
+    if found := (await page_of(database, WholeEvent, query, None, 1, id=event_id)).items:
         return found[0]
     raise NotFoundError(f"There is no event {event_id}.")
 

@@ -1,6 +1,6 @@
 """A list that is read a page at a time, newest first."""
 
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, Protocol, TypeVar
 from uuid import UUID
 
 import msgspec
@@ -8,7 +8,12 @@ from sqlalchemy import Select
 
 from app.store.database import Database
 
-T = TypeVar("T")
+
+class _Identified(Protocol):
+    id: UUID
+
+
+T = TypeVar("T", bound=_Identified)
 
 
 class Page(msgspec.Struct, Generic[T]):
@@ -16,9 +21,17 @@ class Page(msgspec.Struct, Generic[T]):
     next: UUID | None
 
 
-async def page_of(database: Database, kind: type[T], query: Select[Any], cursor: UUID | None, limit: int) -> Page[T]:
-    by = query.selected_columns.id
-    after = [by < cursor] if cursor else []
-    rows = (await database.run(query.where(*after).order_by(by.desc()).limit(limit + 1))).all()
-    items = [msgspec.convert(row, kind, from_attributes=True) for row in rows[:limit]]
-    return Page(items, rows[limit - 1].id if len(rows) > limit else None)
+def first_page(found: list[T], limit: int) -> Page[T]:
+    """`found` was read with a limit of one more, which tells whether a page follows."""
+    return Page(found[:limit], found[limit - 1].id if len(found) > limit else None)
+
+
+async def page_of(
+    database: Database, kind: type[T], query: Select[Any], cursor: UUID | None, limit: int, **filters: object
+) -> Page[T]:
+    """A filter that is None is left out."""
+    columns = query.selected_columns
+    given = [columns[name] == value for name, value in filters.items() if value is not None]
+    after = [columns.id < cursor] if cursor else []
+    rows = await database.run(query.where(*given, *after).order_by(columns.id.desc()).limit(limit + 1))
+    return first_page([msgspec.convert(row, kind, from_attributes=True) for row in rows], limit)
