@@ -8,7 +8,7 @@ from typing import Annotated, Literal
 from msgspec import Meta, Struct
 
 from app.connections.errors import NotNowError, RemoteError
-from app.connections.service import Connections
+from app.connections.service import Connections, Messenger
 from app.crms.crm import Crm
 from pipeline.policy import Policy
 
@@ -29,10 +29,7 @@ async def check(connections: Connections, policy: Policy) -> list[Finding]:
         for name, inlet in connections.sources.items()
     ]
     for name, sink in connections.sinks.items():
-        if isinstance(sink, Crm):
-            checks.append(_finding("sink", name, sink.settings.type, partial(_problems_of, sink, policy)))
-        else:
-            checks.append(_finding("sink", name, sink.sink.type, partial(sink.sink.problems, sink.line)))
+        checks.append(_finding("sink", name, sink.settings.type, partial(_problems_of, sink, policy)))
     return await asyncio.gather(*checks)
 
 
@@ -46,7 +43,11 @@ async def _finding(
     return Finding(kind, name, type_, "untried" if problems is None else "failed" if problems else "ok", problems or [])
 
 
-async def _problems_of(crm: Crm, policy: Policy) -> list[str]:
+async def _problems_of(sink: Crm | Messenger, policy: Policy) -> list[str] | None:
+    return await (_problems_in(sink, policy) if isinstance(sink, Crm) else sink.settings.problems(sink.line))
+
+
+async def _problems_in(crm: Crm, policy: Policy) -> list[str]:
     named = {row.then.to for row in (*policy.rules, *policy.thresholds) if row.then.to and "@" in row.then.to}
     owners = ({*policy.accounts.values()} | policy.members | named) - policy.departed
     known = await crm.owners.refresh()

@@ -16,7 +16,6 @@ from pipeline.policy.document import suggestion
 
 
 class Inlet(NamedTuple):
-    name: str
     source: Source
     line: Line
     crm: Crm | None
@@ -24,7 +23,7 @@ class Inlet(NamedTuple):
 
 
 class Messenger(NamedTuple):
-    sink: MessageSink
+    settings: MessageSink
     line: Line
 
 
@@ -41,7 +40,7 @@ class Connections(NamedTuple):
             sinks[name] = sink.open(name, line) if isinstance(sink, CrmSink) else Messenger(sink, line)
         crms = {name: sink for name, sink in sinks.items() if isinstance(sink, Crm)}
         sources = {
-            name: Inlet(name, source, Line(f"source:{name}", 0, client, shared), crms.get(name))
+            name: Inlet(source, Line(f"source:{name}", 0, client, shared), crms.get(name))
             for name, source in config.sources.items()
         }
         actions = {} if config.listen_only else {name: sink.actions for name, sink in config.sinks.items()}

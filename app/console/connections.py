@@ -12,7 +12,6 @@ from app.connections.checks import Finding, check
 from app.console.guards import OPS
 from app.console.pages import done, note_reading, page
 from app.console.wording import plural
-from app.crms.crm import Crm
 from app.http.injection import Wired
 from app.keys.guards import KeyedRequest
 from app.sinks import service as deliveries
@@ -59,7 +58,7 @@ async def _page(request: KeyedRequest, services: Services, findings: Sequence[Fi
     return page(
         "connections",
         sources={name: inlet.source.type for name, inlet in connections.sources.items()},
-        sinks={name: (s.settings if isinstance(s, Crm) else s.sink).type for name, s in connections.sinks.items()},
+        sinks={name: sink.settings.type for name, sink in connections.sinks.items()},
         actions=connections.outbox.actions,
         findings={(finding.kind, finding.name): finding for finding in findings},
         dead=await deliveries.listed(database, None, MOST_LISTED, state="dead"),

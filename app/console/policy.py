@@ -120,7 +120,7 @@ async def _editor(services: Services, edit: Edit, draft: Draft | None = None, **
 
 
 async def _warnings(database: Database, draft: Draft) -> list[Slip]:
-    bundle = await model_versions.load(database, await model_versions.active_version(database))
+    bundle = await model_versions.load_active(database)
     return await asyncio.to_thread(checks.warnings, draft.policy, bundle.manifest)
 
 

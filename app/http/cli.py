@@ -64,7 +64,7 @@ async def _prepare(settings: Settings, listener: Listener, admin_key: str | None
 
 
 async def _prepare_model(database: Database, policies: LivePolicy) -> None:
-    bundle = await versions.load(database, await versions.active_version(database))
+    bundle = await versions.load_active(database)
     say_untrained(bundle.manifest, policies.active)
     try:
         with err.status("Starting"):

@@ -55,6 +55,10 @@ async def active_version(database: Database) -> str:
     return (await database.run(_ACTIVE)).scalar() or STARTER
 
 
+async def load_active(database: Database) -> Bundle:
+    return await load(database, await active_version(database))
+
+
 async def activate(database: Database, version: str, author: str, *, is_rollback: bool = False) -> None:
     stored = version in {model.version for model in await listed(database)}
     row = {"version": version if stored else None, "is_rollback": is_rollback, "author": author}

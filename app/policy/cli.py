@@ -1,5 +1,6 @@
 """`leadgate policy`."""
 
+import sys
 from datetime import datetime
 from pathlib import Path
 
@@ -60,7 +61,7 @@ async def test(services: Services, file: Path | None, tests: Path | None) -> Non
         out.print(harmless(f"{path}:{example.line}: {problem}"), soft_wrap=True)
     out.print(f"{len(tried) - len(failed)} of {len(tried)} example leads get the outcome that is expected.")
     if failed:
-        raise SystemExit(1)
+        sys.exit(1)
 
 
 @policy.command()
@@ -152,7 +153,7 @@ async def _draft(services: Services, file: Path | None) -> Draft:
     if file:
         return PolicyFile(file).read(services.policies.deciders)
     if services.policies.refused:
-        raise SystemExit(1)  # It has been said why.
+        sys.exit(1)  # It has been said why.
     texts = await versions.stored(services.database, services.policies.active.version)
     return Draft(services.policies.active, texts.text, texts.lists)
 
@@ -164,7 +165,7 @@ async def _texts(services: Services, name: str) -> Stored:
 
 
 async def _say_warnings(services: Services, checked: Policy, file: Path | None) -> None:
-    bundle = await model_versions.load(services.database, await model_versions.active_version(services.database))
+    bundle = await model_versions.load_active(services.database)
     for line, problem in checks.warnings(checked, bundle.manifest):
         say(f"Warning: {file or 'policy'}:{line}: {problem}" if line else f"Warning: {problem}")
 

@@ -55,16 +55,14 @@ async def activate(
     )
 
 
-async def apply_if_changed(database: Database, draft: Draft, file: Path, author: str) -> bool:
+async def apply_if_changed(database: Database, draft: Draft, file: Path, author: str) -> None:
     """A file that is as it was when last applied changes nothing, so a restart leaves a rollback in place."""
     async with database.transaction() as transaction:
         await transaction.lock("policy")
         last = await last_from_a_file(transaction)
-        if last and last.version == draft.policy.version:
-            return False
-        await keep(transaction, draft)
-        await activate(transaction, draft.policy.version, author, file=file)
-    return True
+        if last is None or last.version != draft.policy.version:
+            await keep(transaction, draft)
+            await activate(transaction, draft.policy.version, author, file=file)
 
 
 async def active_version(store: Database | Transaction) -> str | None:

@@ -1,5 +1,7 @@
 """`leadgate review`."""
 
+import sys
+
 import click
 
 from app.cli.options import json_option, note_reading, option, with_services
@@ -45,7 +47,7 @@ async def quality(services: Services, as_json: bool) -> None:
     for warning in found.warnings:
         say(f"Warning: {warning}")
     if found.warnings:
-        raise SystemExit(1)
+        sys.exit(1)
 
 
 def _cells(precision: Share, error: float | None) -> tuple[object, ...]:
