@@ -62,6 +62,5 @@ def _events_astray(since: datetime | None, until: datetime | None) -> Select[UUI
 def _decisions_astray(since: datetime | None, until: datetime | None) -> Select[UUID | None, UUID, str]:
     its_event = select(events.c.id).join(records).where(records.c.id == decisions.c.lead_id)
     astray = select(cast(null(), Uuid), decisions.c.id, literal("No event led to this decision."))
-    return astray.where(_IS_FIRST, ~its_event.exists(), *in_period(decisions.c.id, since, until)).order_by(
-        decisions.c.id
-    )
+    astray = astray.where(_IS_FIRST, ~its_event.exists(), *in_period(decisions.c.id, since, until))
+    return astray.order_by(decisions.c.id)

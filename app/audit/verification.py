@@ -66,15 +66,13 @@ async def verify(database: Database, checkpoint: str | None = None) -> Verificat
                     findings.append(finding)
                 changed[finding.table] += 1
         head = await chain.head(snapshot)
-        holds = (
-            kept and kept.hash == (await snapshot.run(select(seals.c.hash).filter_by(position=kept.position))).scalar()
-        )
+        holds = await _holds(snapshot, kept) if kept else None
     intact = not findings and holds is not False
     return Verification(
         intact=intact,
         sealed=head.position,
         checkpoint=f"{head.position}:{head.hash}" if intact and head != START else None,
-        checkpoint_holds=None if kept is None else bool(holds),
+        checkpoint_holds=holds,
         changed=changed,
         findings=findings,
     )
@@ -84,6 +82,10 @@ def _parsed(checkpoint: str) -> Link:
     if parts := _CHECKPOINT.fullmatch(checkpoint.strip()):
         return Link(int(parts[1]), parts[2])
     raise InvalidError("That is no checkpoint. One is a number, a colon and 64 hex digits, as a verification gave it.")
+
+
+async def _holds(snapshot: Transaction, kept: Link) -> bool:
+    return kept.hash == (await snapshot.run(select(seals.c.hash).filter_by(position=kept.position))).scalar()
 
 
 async def _seals(snapshot: Transaction) -> AsyncIterator[Finding]:

@@ -91,19 +91,21 @@ class WriteBack:
                 return SUPERSEDED
             if record.is_read_only:
                 return Outcome("skipped", "The record has been converted, and can no longer be changed.", record.id)
+            return await self._write(note, record, duplicate_of)
 
-            person = await history(database, self._decision.lead_id)
-            marks = replace(await self._marks(person), duplicate_of=duplicate_of)
-            if note.decision_id and note.decision_id > self._decision.id:
-                # The newer one may have been held, and so have left the record without an owner.
-                marks = Marks(owner_id=marks.owner_id, opted_out=marks.opted_out)
-                if marks.beyond(record.marks) == Marks():
-                    return SUPERSEDED
-            if (changes := marks.beyond(record.marks)) == Marks():
-                return await self._confirm(note, record.id, marks, person, record)
-            await notes.note_writing(database, note, changes)
-            await self._crm.update(record, changes)
-            return await self._confirm(note, record.id, marks, person)
+    async def _write(self, note: Note, record: CrmRecord, duplicate_of: str | None) -> Outcome:
+        person = await history(self._database, self._decision.lead_id)
+        marks = replace(await self._marks(person), duplicate_of=duplicate_of)
+        if note.decision_id and note.decision_id > self._decision.id:
+            # The newer one may have been held, and so have left the record without an owner.
+            marks = Marks(owner_id=marks.owner_id, opted_out=marks.opted_out)
+            if marks.beyond(record.marks) == Marks():
+                return SUPERSEDED
+        if (changes := marks.beyond(record.marks)) == Marks():
+            return await self._confirm(note, record.id, marks, person, record)
+        await notes.note_writing(self._database, note, changes)
+        await self._crm.update(record, changes)
+        return await self._confirm(note, record.id, marks, person)
 
     async def _marks(self, person: History) -> Marks:
         """The owner and the consent are the person's at this moment, so a late delivery writes nothing stale."""
@@ -130,6 +132,9 @@ class WriteBack:
             await notes.note_written(transaction, note, self._decision.id)
         if news and await log.is_superseded(self._database, self._decision.id):
             return SUPERSEDED._replace(external_id=external_id)
+        return self._outcome(external_id, marks, person, found)
+
+    def _outcome(self, external_id: str, marks: Marks, person: History, found: CrmRecord | None) -> Outcome:
         if self._goes_ahead and person.owner and marks.owner_id is None:
             return Outcome("dead", self._crm.owners.how_to_add(person.owner), external_id)
         if found is None:

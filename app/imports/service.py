@@ -93,9 +93,8 @@ class Importer:
 
     def _store_account(self, transaction: Transaction, item: _Item, accounts: dict[str, Account]) -> None:
         """Two firms may share a name, so a row with a domain is known by that alone."""
-        account = accounts.get(next(iter(item.account_keys), "")) or add_account(
-            transaction, account_name(item.lead), []
-        )
+        known = accounts.get(next(iter(item.account_keys), ""))
+        account = known or add_account(transaction, account_name(item.lead), [])
         for key in item.account_keys:
             if key not in accounts:
                 transaction.add(tables.account_keys, key=key, account_id=account.id)

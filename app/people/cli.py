@@ -67,10 +67,8 @@ async def reassign(
 ) -> None:
     """Give a person and their leads to OWNER."""
     change = service.Reassignment(owner, with_account, note)
-    _print(
-        await service.reassign(services.router, await one_named(services.database, person), change, local_user()),
-        as_json,
-    )
+    person_id = await one_named(services.database, person)
+    _print(await service.reassign(services.router, person_id, change, local_user()), as_json)
 
 
 @people.command()
@@ -97,10 +95,8 @@ async def consent(
     """Record an opt-in or an opt-out."""
     entry: Literal["opt_in", "opt_out"] = "opt_in" if kind == "opt-in" else "opt_out"
     change = service.ConsentChange(entry, source, channel, address, at, wording)
-    _print(
-        await service.record_consent(services.router, await one_named(services.database, person), change, local_user()),
-        as_json,
-    )
+    person_id = await one_named(services.database, person)
+    _print(await service.record_consent(services.router, person_id, change, local_user()), as_json)
 
 
 @people.command()
@@ -126,9 +122,7 @@ def _print(person: History, as_json: bool) -> None:
     if person.erased_at:
         say(f"This person was erased on {person.erased_at:%Y-%m-%d}.")
     contact = person.contact
-    out.print(
-        harmless(", ".join(filter(None, (contact.name, contact.title, contact.company))) or "No name"), style="bold"
-    )
+    out.print(harmless(_joined(contact.name, contact.title, contact.company) or "No name"), style="bold")
     out.print(f"  id         {person.id}\n  addresses  {harmless(', '.join(person.addresses))}")
     out.print(f"  owner      {person.owner or 'none'}")
     out.print("  consent    " + ", ".join(f"{channel}: {state}" for channel, state in person.consent.items()))
@@ -137,17 +131,18 @@ def _print(person: History, as_json: bool) -> None:
 
 
 def _timeline(person: History) -> list[tuple[datetime, str, str]]:
-    def record(name: str | None, *rest: str | None) -> str:
-        return ", ".join(filter(None, (name, *rest)))
-
     return [
         *(
-            (r.occurred_at, "record", record(r.contact.name, r.contact.email, f"from {r.source}"))
+            (r.occurred_at, "record", _joined(r.contact.name, r.contact.email, f"from {r.source}"))
             for r in person.records
         ),
         *((m.merged_at, "merge", f"{m.id}, by {m.merged_by}, at {m.probability:.2f}") for m in person.merges),
         *((m.undone_at, "undone", f"{m.id}, by {m.undone_by}") for m in person.merges if m.undone_at),
         *((o.recorded_at, "owner", f"{o.owner}, by {o.recorded_by}") for o in person.ownership),
-        *((c.occurred_at, c.kind, record(c.address, c.channel, c.source, c.wording)) for c in person.consent_ledger),
+        *((c.occurred_at, c.kind, _joined(c.address, c.channel, c.source, c.wording)) for c in person.consent_ledger),
         *((d.decided_at, d.action, d.reason) for d in person.decisions),
     ]
+
+
+def _joined(*parts: str | None) -> str:
+    return ", ".join(filter(None, parts))

@@ -33,10 +33,8 @@ async def overdue(database: Database, days: int) -> Expiry:
 async def expire(database: Database, days: int, author: str) -> Expiry:
     """A person to a transaction, so leads are decided in between. Any number of processes may do it at once."""
     cutoff = _cutoff(days)
-    done, silent = (
-        Expiry(0, await erase_bodies(database, events.c.received_at < cutoff, EXPIRED)),
-        _silent_since(cutoff),
-    )
+    done = Expiry(people=0, event_bodies=await erase_bodies(database, events.c.received_at < cutoff, EXPIRED))
+    silent = _silent_since(cutoff)
     for person_id in (await database.run(silent)).scalars().all():
         async with database.transaction() as transaction:
             await transaction.lock_all_people()

@@ -54,10 +54,8 @@ async def _remember(transaction: Transaction, event: Event, lead: Lead) -> Note:
 async def _update(router: Router, crm: Crm | None, event: Event, lead: Lead, note: Note, record: CrmRecord) -> None:
     changes = await respect(router, crm, note, record)
     known = await history(router.database, note.record_id)
-    # A field that is missing is unchanged.
-    edited = [
-        name for name, said in msgspec.to_builtins(contact_of(lead)).items() if said != getattr(known.contact, name)
-    ]
+    given = msgspec.to_builtins(contact_of(lead))  # A field that is missing is unchanged.
+    edited = [name for name, value in given.items() if value != getattr(known.contact, name)]
     async with router.database.transaction() as transaction:
         await transaction.lock(*keys_of(lead, event.source, lead.external_id))
         await unerased_person_of(transaction, note.record_id)

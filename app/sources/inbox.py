@@ -68,9 +68,8 @@ async def store(database: Database, source: str, arrived: list[Arrival]) -> int:
     now = datetime.now(UTC)
     rows = msgspec.json.encode(list(_rows(source, arrived, now, database.hash_key))).decode()
     async with database.transaction() as transaction:
-        new = (
-            await transaction.run(_STORE, events=rows, source=source, now=now, window_start=now - REPEAT_WINDOW)
-        ).all()
+        stored = await transaction.run(_STORE, events=rows, source=source, now=now, window_start=now - REPEAT_WINDOW)
+        new = stored.all()
         await queue.enqueue(transaction, [(queue.receive(source), row.id) for row in new if row.state == "pending"])
     return len(new)
 

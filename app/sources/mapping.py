@@ -94,13 +94,8 @@ def _by_kind(answers: list[Answer], fields: dict[str, Any]) -> dict[str, Any]:
     present = {field_name(name) for name, value in fields.items() if value not in (None, "")}
     texts: dict[str, list[str]] = {}
     for names, value, kind in answers:
-        if (
-            kind
-            and kind not in present
-            and value
-            and isinstance(value, str)
-            and not any(map(field_name, map(str, names)))
-        ):
+        is_named_for_a_field = any(field_name(str(name)) for name in names)
+        if kind and kind not in present and value and isinstance(value, str) and not is_named_for_a_field:
             texts.setdefault(kind, []).append(value)
     return {kind: "\n\n".join(values) if kind == "message" else values[0] for kind, values in texts.items()}
 
