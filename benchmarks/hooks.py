@@ -5,7 +5,6 @@
 It starts its own PostgreSQL, service and webhook receiver. Every batch is then sent again, as a sender's retry.
 """
 
-import json
 import secrets
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -15,7 +14,7 @@ from tempfile import TemporaryDirectory
 import click
 import httpx
 
-from benchmarks.serving import Lead, serving
+from benchmarks.serving import Lead, config_in, serving
 from benchmarks.webhook import receiving
 from benchmarks.world import MESSAGE, World
 
@@ -29,9 +28,8 @@ def main(batches: int, size: int) -> None:
     world = World()
     sent = [[world.stranger() | {"message": MESSAGE} for _ in range(size)] for _ in range(batches)]
     with TemporaryDirectory() as name, receiving() as (sink, got):
-        config = Path(name, "config.yaml")
         sources = {"site": {"type": "form", "token": TOKEN}}
-        config.write_text(json.dumps({"version": 1, "sources": sources, "sinks": {"automation": sink}}))
+        config = config_in(Path(name), sources=sources, sinks={"automation": sink})
         with serving(Path(name), "--config", config) as served, served.client() as service:
             start = time.perf_counter()
             print(f"{batches} batches of {size}: the last was acknowledged after {burst(service, sent):.2f} s")

@@ -16,7 +16,6 @@ from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
-import asyncpg
 import click
 import psutil
 import uvloop
@@ -25,7 +24,8 @@ from app.cli.terminal import print_table
 from app.settings import CAPACITY
 from app.store.embedded import embedded_postgres
 from benchmarks.crowd import CLIENTS, LEADS, Times, flood, keep_asking
-from benchmarks.serving import LEADGATE, LEADS_FILE, Client, Lead, Served, p50, p95, read_leads, serving
+from benchmarks.serving import LEADGATE, LEADS_FILE, Client, Lead, Served, config_in, p50, p95, read_leads, serving
+from benchmarks.stores import connected
 
 TOKEN = "token-of-the-benchmark"
 HOOK = f"/v1/hooks/site?token={TOKEN}"
@@ -40,9 +40,8 @@ BULK = 50_000
 def main(file: Path) -> None:
     leads = strangers(read_leads(file))
     with TemporaryDirectory() as name, embedded_postgres(folder := Path(name), print) as url:
-        config = {"version": 1, "sources": {"site": {"type": "form", "token": TOKEN}}}
-        (folder / "config.yaml").write_text(json.dumps(config))
-        options = "--config", folder / "config.yaml", "--rate-limit", 10**9
+        config = config_in(folder, sources={"site": {"type": "form", "token": TOKEN}})
+        options = "--config", config, "--rate-limit", 10**9
         with serving(folder, *options) as service:
             alone = throughput(service, leads)
             overload(service, leads, alone)
@@ -140,11 +139,8 @@ def bulk_done(url: str) -> int:
 
 def ask(url: str, query: str) -> int:
     async def fetch() -> int:
-        connection = await asyncpg.connect(url)
-        try:
+        async with connected(url) as connection:
             return await connection.fetchval(query)
-        finally:
-            await connection.close()
 
     return uvloop.run(fetch())
 

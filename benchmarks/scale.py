@@ -7,7 +7,6 @@ one, which takes about 6 GB of disk.
 """
 
 import asyncio
-import json
 import time
 from contextlib import ExitStack
 from itertools import cycle, islice
@@ -19,7 +18,7 @@ import httpx
 
 from app.store.embedded import embedded_postgres
 from benchmarks.pages import time_pages
-from benchmarks.serving import LEADS_FILE, Client, Lead, Served, p50, p95, read_leads, serving
+from benchmarks.serving import LEADS_FILE, Client, Lead, Served, config_in, p50, p95, read_leads, serving
 from benchmarks.stores import connected, multiply, new_database, url_of
 from benchmarks.webhook import receiving
 from benchmarks.world import World, some_stored
@@ -71,8 +70,7 @@ def filled(cluster: str, folder: Path, leads: list[Lead], decisions: int) -> str
 def route(url: str, folder: Path, leads: list[Lead]) -> None:
     """Half of the held leads are reviewed, which leaves a long queue, and every spot check is made."""
     with receiving() as (sink, _):
-        config = folder / "config.yaml"
-        config.write_text(json.dumps({"version": 1, "sinks": {"automation": sink}}))
+        config = config_in(folder, sinks={"automation": sink})
         with serving(folder, "--database-url", url, "--config", config) as served, served.client() as service:
             for number, lead in enumerate(traffic(leads)):
                 service.post("/v1/leads", json=lead, headers={"Idempotency-Key": str(number)}).raise_for_status()

@@ -62,6 +62,11 @@ def serving(folder: Path, *options: object) -> Iterator[Served]:
         yield served
 
 
+def config_in(folder: Path, **sections: object) -> Path:
+    (file := folder / "config.yaml").write_text(json.dumps({"version": 1, **sections}))
+    return file
+
+
 @contextmanager
 def answering(*command: object) -> Iterator[Served]:
     """Runs a server that takes `--port`, from when its /readyz answers."""
