@@ -1,7 +1,7 @@
 """The one place where the parts are put together."""
 
 import asyncio
-from collections.abc import AsyncIterator, Awaitable, Callable
+from collections.abc import AsyncIterator, Awaitable, Callable, Coroutine, Iterator
 from contextlib import AsyncExitStack, aclosing, asynccontextmanager
 from dataclasses import dataclass
 from functools import partial
@@ -74,15 +74,7 @@ async def running_services(settings: Settings) -> AsyncIterator[Services]:
         policies = LivePolicy(database, PolicyFile(settings.policy) if settings.policy else None, config.deciders)
         async with _assembled(settings, config, database, policies, _log_step) as services:
             await asyncio.gather(policies.start(), services.models.refresh(), asyncio.to_thread(_load_tables))
-            chores = [
-                _forever("refresh", REFRESH, part.refresh) for part in (policies, services.models, services.deciders)
-            ]
-            if settings.jobs:
-                chores.append(work(database.url, handlers_for(services.router, services.connections)))
-                chores.append(_forever("seal", SEAL, partial(seal, database)))
-            if settings.jobs and settings.retention_days:
-                chores.append(_forever("retention", EXPIRE, partial(expire, database, settings.retention_days, ROUTER)))
-            tasks = [asyncio.create_task(chore) for chore in chores]
+            tasks = [asyncio.create_task(chore) for chore in _chores(services, settings)]
             try:
                 yield services
             finally:
@@ -126,6 +118,17 @@ async def _assembled(
         rate_limit = RateLimit(settings.rate_limit, shared)
         keys, retention_days = Keys(database), settings.retention_days
         yield Services(database, policies, models, deciders, router, keys, rate_limit, connections, retention_days)
+
+
+def _chores(services: Services, settings: Settings) -> Iterator[Coroutine[None, None, None]]:
+    database = services.database
+    for part in (services.policies, services.models, services.deciders):
+        yield _forever("refresh", REFRESH, part.refresh)
+    if settings.jobs:
+        yield work(database.url, handlers_for(services.router, services.connections))
+        yield _forever("seal", SEAL, partial(seal, database))
+    if settings.jobs and settings.retention_days:
+        yield _forever("retention", EXPIRE, partial(expire, database, settings.retention_days, ROUTER))
 
 
 def _log_step(step: str) -> None:

@@ -44,10 +44,10 @@ async def _finding(
 
 
 async def _problems_of(sink: Crm | Messenger, policy: Policy) -> list[str] | None:
-    return await (_problems_in(sink, policy) if isinstance(sink, Crm) else sink.settings.problems(sink.line))
+    return await (_problems_of_crm(sink, policy) if isinstance(sink, Crm) else sink.settings.problems(sink.line))
 
 
-async def _problems_in(crm: Crm, policy: Policy) -> list[str]:
+async def _problems_of_crm(crm: Crm, policy: Policy) -> list[str]:
     named = {row.then.to for row in (*policy.rules, *policy.thresholds) if row.then.to and "@" in row.then.to}
     owners = ({*policy.accounts.values()} | policy.members | named) - policy.departed
     known = await crm.owners.refresh()

@@ -1,4 +1,4 @@
-"""Records: writing them with their merges and owners, and finding whose one is."""
+"""Writes records with their merges and owners, and finds the person to whom one belongs."""
 
 from datetime import UTC, datetime
 from uuid import UUID
@@ -10,7 +10,7 @@ from app.errors import ErasedError, NotFoundError
 from app.store import tables
 from app.store.database import Database
 from app.store.ids import new_id
-from app.store.tables import records
+from app.store.tables import merges, ownership, records
 from app.store.transaction import Transaction
 from models.matching import match_keys
 from pipeline.lead import Contact, Lead
@@ -59,7 +59,7 @@ def add_record(
     record_id, contact = new_id(), contact_of(lead)
     person_id, certainty = (link.into.person_id, link.into.certainty * link.probability) if link else (record_id, 1.0)
     transaction.add(
-        tables.records,
+        records,
         id=record_id,
         person_id=person_id,
         certainty=certainty,
@@ -85,7 +85,7 @@ def add_keys(transaction: Transaction, record_id: UUID, keys: list[str]) -> None
 def add_merge(transaction: Transaction, record_id: UUID, into_id: UUID, probability: float, author: str) -> UUID:
     merge_id = new_id()
     transaction.add(
-        tables.merges,
+        merges,
         id=merge_id,
         record_id=record_id,
         into_id=into_id,
@@ -99,9 +99,7 @@ def add_merge(transaction: Transaction, record_id: UUID, into_id: UUID, probabil
 def add_owner(transaction: Transaction, subject_id: UUID, owner: str, author: str) -> UUID:
     """`subject_id` is that of a record or an account. Returns the entry's."""
     entry_id = new_id(now := datetime.now(UTC))
-    transaction.add(
-        tables.ownership, id=entry_id, subject_id=subject_id, owner=owner, recorded_at=now, recorded_by=author
-    )
+    transaction.add(ownership, id=entry_id, subject_id=subject_id, owner=owner, recorded_at=now, recorded_by=author)
     return entry_id
 
 

@@ -1,4 +1,4 @@
-"""A list that is read a page at a time, newest first."""
+"""A list that is read a page at a time."""
 
 from typing import Any, Generic, Protocol, TypeVar
 from uuid import UUID
@@ -29,7 +29,7 @@ def first_page(found: list[T], limit: int) -> Page[T]:
 async def page_of(
     database: Database, kind: type[T], query: Select[Any], cursor: UUID | None, limit: int, **filters: object
 ) -> Page[T]:
-    """A filter that is None is left out."""
+    """Newest first. A filter that is None is left out."""
     columns = query.selected_columns
     given = [columns[name] == value for name, value in filters.items() if value is not None]
     after = [columns.id < cursor] if cursor else []
