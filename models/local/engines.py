@@ -1,6 +1,7 @@
 """What runs the network: ONNX Runtime on a CPU, torch on a GPU."""
 
 from collections.abc import Callable, Iterator
+from functools import partial
 from pathlib import Path
 from typing import Protocol
 
@@ -33,10 +34,13 @@ class OnnxEngine:
         options.intra_op_num_threads = 1
         options.log_severity_level = 3
         self.tokenizer_file = folder / "tokenizer.json"
-        self._stages = [
-            onnxruntime.InferenceSession(folder / f"stage-{number}.onnx", options, providers=["CPUExecutionProvider"])
-            for number in range(len(bundle.manifest.exits))
-        ]
+        session = partial(
+            onnxruntime.InferenceSession,
+            sess_options=options,
+            providers=["CPUExecutionProvider"],
+            disabled_optimizers=["SkipLayerNormFusion"],  # The fused kernel is slower than its two parts.
+        )
+        self._stages = [session(folder / f"stage-{number}.onnx") for number in range(len(bundle.manifest.exits))]
 
     def exits(self, ids: list[int]) -> Iterator[Logits]:
         state = np.array([ids], dtype=np.int64)

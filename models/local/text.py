@@ -78,5 +78,7 @@ class TextEncoder:
             masked += PLACEHOLDER
             read = number.end
         encoding = self._tokenizer.encode(masked + message[read:], add_special_tokens=False)
+        if not places:
+            return encoding.ids, {}
         token_at = {place: at for at, (start, end) in enumerate(encoding.offsets) for place in range(start, end)}
         return encoding.ids, {token_at[place]: number for place, number in places.items() if place in token_at}
