@@ -11,6 +11,8 @@ from sqlalchemy.ext.asyncio import AsyncConnection, AsyncEngine
 POOL_SIZE = 10
 LONGEST_WAIT = 10
 """Seconds until the wait for a connection ends in TimeoutError."""
+LONGEST_CLOSING = 2
+"""Seconds that a cancellation waits for a database that may hang."""
 
 
 class _Open(NamedTuple):
@@ -36,13 +38,18 @@ class Pool:
             is_clean = False
             try:
                 yield connection
+            except asyncio.CancelledError:
+                # A server process that waits for a lock never notices a closed socket. This stops its statement.
+                with suppress(Exception):
+                    await driver.close(timeout=LONGEST_CLOSING)
+                raise
             except Exception:
                 is_clean = await _roll_back(driver)
                 raise
             else:
                 is_clean = await _roll_back(driver)
             finally:
-                if not is_clean:  # As after a cancellation, which must not wait for a database that hangs.
+                if not is_clean:
                     driver.terminate()
                 self._idle.append(taken)
         finally:

@@ -58,6 +58,26 @@ def test_a_cancelled_transaction_stores_nothing_and_gives_up_its_locks(on_databa
     assert on_database(work) == ["Birch"]
 
 
+def test_a_transaction_that_is_cancelled_while_it_waits_leaves_no_process_waiting(
+    on_database, database_url, monkeypatch
+):
+    """Or each deadline that passes would take one more of the server's connections."""
+    waiting = f"{LOCKS} AND NOT granted"
+
+    async def work(database):
+        async with database.transaction() as first:
+            await first.lock("account")
+            second = asyncio.create_task(store(database, "Alder"))
+            await asyncio.to_thread(until_no_rows, database_url, f"SELECT WHERE NOT EXISTS ({waiting})")
+            second.cancel()
+            await asyncio.wait([second])
+            await asyncio.to_thread(until_no_rows, database_url, waiting)
+        await store(database, "Birch")
+
+    monkeypatch.setattr(pool, "LONGEST_CLOSING", 60)
+    assert on_database(work) == ["Birch"]
+
+
 def test_a_rehearsal_and_a_snapshot_leave_no_transaction_open(on_database, database_url):
     async def work(database):
         async with database.rehearsal() as rehearsal:
