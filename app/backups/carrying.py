@@ -17,11 +17,13 @@ from app.jobs import queue
 from app.people import follow_ups
 from app.privacy.bodies import erase_bodies
 from app.privacy.erasure import erase_person
+from app.store.database import is_passing, sqlstate
 from app.store.migrating import migrate
 from app.store.tables import consent, events
 from app.store.transaction import Transaction
 
 MOST_NAMED = 20
+_NOT_PERMITTED = asyncpg.InsufficientPrivilegeError.sqlstate
 
 _SET_ASIDE = {
     "later_secrets": "SELECT * FROM secrets",
@@ -77,6 +79,8 @@ async def set_aside(connection: AsyncConnection, warn: Callable[[str], None]) ->
             for name, query in _SET_ASIDE.items():
                 await connection.execute(text(f"CREATE TEMPORARY TABLE {name} ON COMMIT DROP AS {query}"))
     except (DBAPIError, asyncpg.PostgresError) as error:
+        if is_passing(error) or sqlstate(error) == _NOT_PERMITTED:  # Nothing is broken, so nothing need be lost.
+            raise
         warn(f"The opt-outs and erasures of the replaced database could not be read, and are lost: {cause_of(error)}.")
         return False
     return True

@@ -250,6 +250,10 @@ def test_a_restore_that_is_refused_or_fails_changes_nothing(old, restored, tmp_p
     fails("violates foreign key", orphaned, "--replace")
     sql(restored, "CREATE VIEW weekly AS SELECT count(*) FROM audit.decisions")
     fails("view weekly depends on", old.file, "--replace")
+    sql(restored, "DROP VIEW weekly")
+    owner = re.search(r"owner_[0-9a-f]+", restored)[0]
+    sql(restored, f"REVOKE TEMPORARY ON DATABASE {owner} FROM PUBLIC, {owner}")  # Later opt-outs wait in such tables.
+    fails("permission denied", old.file, "--replace")
 
 
 def test_another_programs_tables_are_never_touched(old, empty, tmp_path):
