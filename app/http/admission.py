@@ -17,7 +17,13 @@ BODY_SECONDS, BODY_RATE = 10.0, 500_000
 """A body has so many seconds to arrive, and one more for each BODY_RATE bytes that have."""
 REPORTS, REPORT_SECONDS = 4, 3600.0
 """A report may read the whole log, and hold a connection meanwhile."""
-_REPORTS = ("/v1/audit/", "/v1/connections/check", "/console/policy/replay", "/console/connections/check")
+_REPORTS = (
+    "/v1/audit/",
+    "/v1/reroute",
+    "/v1/connections/check",
+    "/console/policy/replay",
+    "/console/connections/check",
+)
 
 _RETRY = "Send it again, with the same Idempotency-Key if it had one."
 _DETAILS: dict[Refusal, str] = {

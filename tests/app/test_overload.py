@@ -157,7 +157,6 @@ def test_only_so_many_bytes_of_bodies_are_held(leadgate, starter, monkeypatch):
 def test_senders_that_stall_lose_their_places(leadgate):
     def stall(_):
         with uploading(leadgate.http, len(BODY)) as upload:
-            upload.send(BODY[:10])
             return upload.answer()
 
     with patch.object(admission, "BODY_SECONDS", 0.05):
@@ -165,6 +164,13 @@ def test_senders_that_stall_lose_their_places(leadgate):
             assert_refused(answer, 408, "too long to arrive")
     in_progress(leadgate, 0)
     assert (leadgate.send(**BUYER).action, leadgate.count("events")) == ("assign", 1)
+
+
+def test_rerouting_has_as_long_as_a_report(leadgate):
+    """Its preview starts afresh each time, so one that outlasted --deadline could never be had."""
+    with uploading(leadgate.http, 9, "/v1/reroute") as reroute:
+        reroute.wait_until_asked()
+        assert metric(leadgate.http, "requests_in_progress", path="/v1/audit") == 1
 
 
 def test_a_source_can_have_a_rate_limit_of_its_own(leadgate, monkeypatch):
