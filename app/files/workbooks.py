@@ -16,6 +16,8 @@ from app.files.tables import Record, find_header, table_rows, top
 
 LARGEST_TEXT_TABLE = 256 * MEGABYTE
 """Sheets are streamed, but a workbook keeps each distinct text in one table, which has to be loaded."""
+MOST_SHEETS = 250
+"""Each is opened in the search for the leads."""
 
 _MOST_PACKED = 200  # real sheets shrink 10 to 30 times
 _MOST_SPREAD = 1000  # a repeated text is stored once, and the empty cells to the left of a value not at all
@@ -51,7 +53,20 @@ def _load(path: Path, file: BinaryIO) -> Any:
             with archive.open(part) as xml:
                 refuse_expansion(xml)
     with warnings.catch_warnings(action="ignore"):  # about styles and extensions, which are not read
+        if _count_sheets(file) > MOST_SHEETS:
+            raise UnreadableFileError(path, f"has more than {MOST_SHEETS} sheets", "Save the one with the leads as CSV")
         return load_workbook(file, read_only=True, data_only=True, keep_links=False)
+
+
+def _count_sheets(file: BinaryIO) -> int:
+    """From the workbook's list of them. Loading it would open each."""
+    from openpyxl.reader.excel import ExcelReader
+
+    reader = ExcelReader(file, keep_links=False)
+    with reader.archive:
+        reader.read_manifest()
+        reader.read_workbook()
+    return len(reader.parser.sheets)
 
 
 def _sheet_of_leads(path: Path, workbook: Any) -> Any:

@@ -1,7 +1,7 @@
 """Reads JSON or a form from the bytes of a request."""
 
 import json
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from encodings import aliases, normalize_encoding
 from io import BytesIO
 from typing import Any
@@ -10,11 +10,13 @@ from urllib.parse import parse_qsl
 import msgspec
 from multipart import MultipartParser, parse_options_header
 
-from app.errors import InvalidError, RefusedError, UnsupportedError
+from app.errors import InvalidError, RefusedError, TooLargeError, UnsupportedError
 from pipeline.normalising import DEEPEST_NESTING, field_name, storable_fields
 
 LARGEST_BODY = 1024 * 1024
 MOST_FIELDS = 1000
+MOST_VALUES = 100_000
+"""In a body over LARGEST_BODY. A larger `max_bytes` is room for long texts, not for more values."""
 MEDIA_TYPES = ("application/json", "application/x-www-form-urlencoded", "multipart/form-data")
 # Python decodes more than charsets, and takes minutes over a megabyte of "punycode".
 _CHARSETS = {*aliases.aliases, *aliases.aliases.values(), "utf_8_sig"}
@@ -30,10 +32,25 @@ def decoded(headers: Mapping[str, str], body: bytes) -> object:
         return _from_form(_parts(body, parameters.get("boundary", "")))
     # curl calls whatever it posts a form, unless it is told otherwise.
     if kind.endswith("json") or body.lstrip().startswith((b"{", b"[")):
+        limit_values(body, _json_values)
         return _from_json(body, parameters.get("charset"))
     if kind == "application/x-www-form-urlencoded":
+        limit_values(body, lambda form: form.count(b"&") + 1)
         return _from_form(_form_pairs(body))
     raise UnsupportedError("Send the lead as application/json or as a form.")
+
+
+def limit_values(body: bytes, count: Callable[[bytes], int]) -> None:
+    """Before parsing, which for millions of values takes gigabytes and holds up every other request."""
+    if len(body) > LARGEST_BODY and count(body) > MOST_VALUES:
+        raise TooLargeError(f"The body holds more than {MOST_VALUES:,} values. Send fewer events or fields at a time.")
+
+
+def _json_values(body: bytes) -> int:
+    """A comma or a bracket outside the strings comes before each. Past the limit, strings count as well."""
+    unescaped = body.replace(b"\\\\", b"").replace(b'\\"', b"")
+    outside = b"".join(unescaped.split(b'"', 4 * MOST_VALUES)[::2])
+    return sum(map(outside.count, (b",", b"[", b"{")))
 
 
 def _from_json(body: bytes, charset: str | None) -> object:

@@ -1,6 +1,7 @@
 """Small inputs that stand for far more work than their size, and others on which a reader could fail."""
 
 import json
+import re
 
 import msgspec
 import pytest
@@ -114,6 +115,25 @@ def test_a_mails_text_is_cut_at_the_size_of_any_other_lead():
     assert fields_from("postmark", {"TextBody": "a" * 2**21})["message"] == "a" * 2**20
 
 
+@pytest.mark.parametrize(
+    ("source", "start", "value"),
+    [
+        ("postmark", b"[", b"{},"),
+        ("postmark", b'["\\\\",', b'"",'),
+        ("form", b"", b"a=1&"),
+        ("salesforce", b"", b"<a/>"),
+    ],
+)
+def test_a_large_body_of_tiny_values_is_refused_before_it_is_parsed(source, start, value):
+    source = msgspec.convert(SOURCES[source], SourceSettings)
+    with pytest.raises(RefusedError, match="more than 100,000 values"):
+        list(source.split(Hook({"content-type": "application/x-www-form-urlencoded"}, start + value * 400_000)))
+
+
+def test_the_commas_and_quotes_of_a_mails_attachment_are_no_values():
+    assert fields_from("postmark", {"TextBody": "Hello", "RawEmail": '"a",' * 400_000})["message"] == "Hello"
+
+
 def test_a_form_with_too_many_answers_is_unreadable_before_they_are_named():
     with pytest.raises(UnreadableLeadError, match="limit of 1,000"):
         fields_from("tally", {"data": {"fields": [{"key": "a"}] * 80_000}})
@@ -140,6 +160,13 @@ def test_a_sheet_far_larger_than_its_file_is_refused(tmp_path, monkeypatch):
     monkeypatch.setattr("app.files.workbooks._MOST_SPREAD", 100)
     with pytest.raises(UnreadableFileError, match="over 100 times as large as its file"):
         rows_of(tmp_path, sheet_with(b'<row><c r="XFD1"/></row>' * 1000))
+
+
+def test_a_workbook_with_very_many_sheets_is_refused_before_one_is_opened(tmp_path):
+    parts = workbook_parts()
+    many = re.sub(rb"<sheet .*?/>", lambda sheet: sheet[0] * 251, parts["xl/workbook.xml"], count=1)
+    with pytest.raises(UnreadableFileError, match="more than 250 sheets"):
+        rows_of(tmp_path, zipped(parts | {"xl/workbook.xml": many, SHEET: b"damaged"}))
 
 
 def test_a_number_that_no_sheet_can_hold_is_damage(tmp_path):

@@ -15,7 +15,7 @@ from app.crms.record import CrmRecord
 from app.crms.salesforce import SHORT_ID
 from app.errors import RefusedError
 from app.files.markup import ExpandingXmlError, refuse_expansion
-from app.http.bodies import LARGEST_BODY
+from app.http.bodies import LARGEST_BODY, limit_values
 from app.sources.hook import OTHER_KIND, Acknowledgement, Hook, Item
 from app.sources.signatures import require
 from app.sources.source import CrmSource, Size, Token, is_new
@@ -71,6 +71,7 @@ class OutboundMessages(CrmSource, frozen=True, kw_only=True, tag="salesforce"):
 
 
 def _notifications(body: bytes) -> Element:
+    limit_values(body, lambda xml: xml.count(b"<") - xml.count(b"</"))
     try:
         refuse_expansion(BytesIO(body))
         message = fromstring(body, forbid_dtd=True).find(f"*/{_OUTBOUND}notifications")
