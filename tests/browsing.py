@@ -29,7 +29,3 @@ class Visitor:
 def words(response):
     """What a person reads on the page."""
     return " ".join(unescape(re.sub(r"<[^>]+>", " ", response.text.partition("<main>")[2])).split())
-
-
-def new_key(leadgate, role, name=None):
-    return leadgate.run("keys", "create", name or role, "--role", role).out.strip()

@@ -1,6 +1,6 @@
 """Stand-ins for the services that Leadgate calls, on loopback ports, written from the vendors' documents.
 
-They take the mishaps of `tests.vendors`. The two CRMs keep records, so a test looks at what a salesperson would see.
+They take the mishaps of `tests.stand_ins`. The two CRMs keep records, so a test looks at what a salesperson would see.
 """
 
 # ruff: noqa: RUF012  (the class attributes are constants)
@@ -15,10 +15,10 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from xml.etree import ElementTree
 
 from standardwebhooks import Webhook
+from tests.stand_ins import KEY, RejectedError, Response, Vendor, require
 
 from tests.running import EXAMPLE_POLICY
 from tests.senders import SECRET, STANDARD_SECRET, mac, sample
-from tests.vendors import KEY, RejectedError, Response, Vendor, require
 
 SELLERS = sorted(set(re.findall(r"\w+@seller\.example", EXAMPLE_POLICY)))
 PAGE = 5

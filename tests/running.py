@@ -206,6 +206,9 @@ class Leadgate:
         config = ("--config", self.settings.config) if self.settings.config else ()
         return command(*arguments, *config, "--database-url", self.settings.database_url, "--data-dir", self.folder)
 
+    def new_key(self, name, role):
+        return self.run("keys", "create", name, "--role", role).out.strip()
+
     def calls(self, decision):
         return [SimpleNamespace(**call) for call in self.get(f"/v1/decisions/{decision.id}/calls")["items"]]
 

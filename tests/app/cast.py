@@ -26,3 +26,7 @@ def latest(leadgate, decision):
 
 def merge(leadgate, one, into):
     return leadgate.post(f"/v1/people/{one.lead_id}/merge", into=into.lead_id)
+
+
+def erase(leadgate, decision):
+    return leadgate.post(f"/v1/people/{decision.lead_id}/erase")

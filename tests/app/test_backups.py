@@ -18,7 +18,7 @@ from app.policy.versions import apply_if_changed
 from app.store.database import lone_connection, open_database
 from app.store.embedded import embedded_postgres
 from app.store.migrating import migrate
-from tests.app.cast import EVA_AT_WORK, IVAR, JON, KAJA, latest, merge, swede
+from tests.app.cast import EVA_AT_WORK, IVAR, JON, KAJA, erase, latest, merge, swede
 from tests.receivers import Automation
 from tests.running import EXAMPLE_POLICY, Leadgate, command, sql, until_no_rows
 
@@ -36,10 +36,6 @@ SHAPE = """
 
 def opt_out(leadgate, decision):
     leadgate.post(f"/v1/people/{decision.lead_id}/consent", kind="opt_out", source="phone call", wording="Not me!")
-
-
-def erase(leadgate, decision):
-    leadgate.post(f"/v1/people/{decision.lead_id}/erase")
 
 
 def post_mira(leadgate):
@@ -90,7 +86,7 @@ def old(shared_configured):
         draft = leadgate.folder / "draft.yaml"
         draft.write_text(EXAMPLE_POLICY.replace("rival.example", "foe.example"))
         assert leadgate.run("policy", "apply", draft).status == 0
-        key = re.search(r"lg_\w+", leadgate.run("keys", "create", "website", "--role", "ingest").out)[0]
+        key = leadgate.new_key("website", "ingest")
 
         mira, eva = post_mira(leadgate), leadgate.send(**EVA_AT_WORK)
         opt_out(leadgate, eva)

@@ -7,7 +7,7 @@ from uuid import uuid4
 import pytest
 
 from tests.app.cast import swede
-from tests.browsing import Visitor, new_key, words
+from tests.browsing import Visitor, words
 from tests.running import ADMIN_KEY, Leadgate, eventually
 
 ANYONE = {None, "ingest", "auditor", "ops", "admin"}
@@ -77,7 +77,7 @@ def is_signed_in(visitor):
 
 
 def test_every_route_lets_in_its_roles_and_no_others(leadgate):
-    visitors = {role: Visitor(leadgate, role and new_key(leadgate, role, f"an {role}")) for role in ANYONE}
+    visitors = {role: Visitor(leadgate, role and leadgate.new_key(f"an {role}", role)) for role in ANYONE}
     assert routes(leadgate) == ALLOWED.keys()
     assert {route: {role for role in ANYONE if is_let_in(visitors[role], route)} for route in ALLOWED} == ALLOWED
 
@@ -125,7 +125,7 @@ def test_a_name_that_no_file_can_have_is_not_found(leadgate, name):
 
 def test_an_unknown_key_and_an_ingest_key_are_told_why_they_cannot_sign_in(leadgate):
     assert "This key is unknown or revoked" in words(Visitor(leadgate, "lg_unheard-of").greeting)
-    assert "This key can only send leads" in words(Visitor(leadgate, new_key(leadgate, "ingest")).greeting)
+    assert "This key can only send leads" in words(Visitor(leadgate, leadgate.new_key("ingest", "ingest")).greeting)
 
 
 @pytest.mark.parametrize(
@@ -144,13 +144,13 @@ def test_signing_in_leads_to_the_page_that_was_wanted_but_never_out_of_the_conso
 
 
 def test_a_session_ends_at_signing_out_and_when_its_key_is_revoked_even_if_the_name_is_given_again(leadgate):
-    key = new_key(leadgate, "ops", "grace")
+    key = leadgate.new_key("grace", "ops")
     leaving, staying = Visitor(leadgate, key), Visitor(leadgate, key)
     leaving.submit("/sign-out")
     assert (is_signed_in(leaving), is_signed_in(staying)) == (False, True)
 
     leadgate.run("keys", "revoke", "grace")
-    new_key(leadgate, "ops", "grace")
+    leadgate.new_key("grace", "ops")
     eventually(lambda: not is_signed_in(staying))
 
 
@@ -179,7 +179,7 @@ def test_the_api_neither_sets_nor_takes_a_cookie_and_its_docs_leave_out_the_cons
 
 def test_an_auditor_is_offered_no_change_and_what_they_read_is_recorded(leadgate):
     decision = swede(leadgate, "Ines Falk", "ines@norvik.example")
-    auditor = Visitor(leadgate, new_key(leadgate, "auditor", "ruth"))
+    auditor = Visitor(leadgate, leadgate.new_key("ruth", "auditor"))
     paths = ("/decisions?email=ines@norvik.example", f"/decisions/{decision.id}", f"/people/{decision.person_id}")
     for path in paths:
         page = auditor.open(path)

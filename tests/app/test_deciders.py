@@ -4,12 +4,13 @@ import base64
 import json
 
 import pytest
-from models.remote.errors import TooSoonError
+from tests.stand_ins import KEY
 
 from app.config import read_config
+from models.remote.errors import TooSoonError
 from pipeline.policy import PolicyError
 from tests.running import SHARED, eventually, needs_shared
-from tests.vendors import KEY, Cloudflare, OpenAIChat, Strands
+from tests.vendors import Cloudflare, OpenAIChat, Strands
 
 MIRA = {"name": "Mira Holt", "email": "mira@alder.example", "message": "We need 400 seats across five locations"}
 PICTURE = "data:image/png;base64," + base64.b64encode(b"\x89PNG\r\n\x1a\n" + bytes(20)).decode()

@@ -7,7 +7,6 @@ import stat
 import subprocess
 import sys
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 
@@ -18,6 +17,7 @@ from sqlalchemy import text
 from sqlalchemy.ext.asyncio import create_async_engine
 
 from app.store.embedded import EmbeddedPostgresError, binaries, conda_forge, embedded_postgres
+from tests.running import eventually
 
 as_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
 
@@ -63,13 +63,6 @@ def answers(url):
     with suppress(OSError, asyncpg.PostgresError, asyncpg.InterfaceError):
         return query(url, "SELECT true")
     return False
-
-
-def eventually(condition):
-    deadline = time.monotonic() + 60
-    while not condition():
-        assert time.monotonic() < deadline
-        time.sleep(0.02)
 
 
 def pid_file(data_dir):

@@ -55,12 +55,8 @@ def status(leadgate, key, route="GET /v1/policy"):
     return leadgate.http.request(method, path, headers={"Authorization": f"Bearer {key}" if key else ""}).status_code
 
 
-def new_key(leadgate, name, role):
-    return leadgate.run("keys", "create", name, "--role", role).out.strip()
-
-
 def test_every_route_lets_in_its_roles_and_no_others(leadgate):
-    keys = {role: new_key(leadgate, f"an {role}", role) for role in ("ingest", "ops", "auditor", "admin")}
+    keys = {role: leadgate.new_key(f"an {role}", role) for role in ("ingest", "ops", "auditor", "admin")}
     paths = leadgate.get("/docs/openapi.json")["paths"]
     del paths["/v1/hooks/{source}"]  # A sender proves itself in its own way, and no key stands in for that.
     routes = [f"{method.upper()} {path}" for path in paths if path.startswith("/v1") for method in paths[path]]
@@ -76,14 +72,14 @@ def test_probes_metrics_and_docs_need_no_key(leadgate):
 
 
 def test_a_key_is_stored_only_as_a_hash_and_stops_working_once_revoked(leadgate):
-    key = new_key(leadgate, "grace", "auditor")
+    key = leadgate.new_key("grace", "auditor")
     assert status(leadgate, key) == 200
     assert key not in str(leadgate.sql("SELECT * FROM api_keys"))
     assert re.search(r"grace\s+auditor", leadgate.run("keys", "list").out)
 
     assert leadgate.run("keys", "revoke", "grace").status == 0
     assert eventually(lambda: status(leadgate, key) == 401)
-    assert status(leadgate, new_key(leadgate, "grace", "ops")) == 200
+    assert status(leadgate, leadgate.new_key("grace", "ops")) == 200
 
 
 def test_a_taken_an_empty_or_an_unknown_name_is_refused_in_words(leadgate):
@@ -120,12 +116,12 @@ def test_a_key_over_its_limit_is_told_when_to_come_back_and_holds_up_no_other(li
     with limited() as leadgate:
         assert [status(leadgate, ADMIN_KEY) for _ in range(4)] == [200, 200, 200, 429]
         assert int(leadgate.http.get("/v1/policy").headers["retry-after"]) > 0
-        assert status(leadgate, new_key(leadgate, "grace", "ops")) == 200
+        assert status(leadgate, leadgate.new_key("grace", "ops")) == 200
 
 
 def test_a_key_can_have_a_limit_of_its_own_above_or_below_the_common_one(limited):
     with limited() as leadgate:
-        keys = {per_minute: new_key(leadgate, f"up-to-{per_minute}", "ops") for per_minute in (1, 5)}
+        keys = {per_minute: leadgate.new_key(f"up-to-{per_minute}", "ops") for per_minute in (1, 5)}
         for per_minute, key in keys.items():
             assert leadgate.run("keys", "limit", f"up-to-{per_minute}", per_minute).status == 0
             assert [status(leadgate, key) for _ in range(per_minute + 1)] == [200] * per_minute + [429]

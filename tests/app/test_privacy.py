@@ -4,13 +4,14 @@ import json
 from types import SimpleNamespace
 
 import pytest
+from tests.stand_ins import ORDINARY
 
-from tests.app.cast import BO, EVA, EVA_AT_HOME, EVA_AT_WORK, IVAR, STOP, latest, merge, person, swede
+from tests.app.cast import BO, EVA, EVA_AT_HOME, EVA_AT_WORK, IVAR, STOP, erase, latest, merge, person, swede
 from tests.dumps import pg_dump
 from tests.receivers import Automation, HubSpot
 from tests.running import Leadgate, at_once, eventually
 from tests.senders import SOURCES, deliveries, events, hubspot_event, post, report
-from tests.vendors import ORDINARY, OpenAIChat, Strands
+from tests.vendors import OpenAIChat, Strands
 
 HER_TRACES = ("lindqvist", "01740605", "174 06", "torvald", "zeppelin")
 
@@ -51,10 +52,6 @@ def leadgate(connected):
     leadgate.forget_leads()  # It also empties the chain, which has sealed the policy.
     connected.automation.reset(), connected.crm.reset(), connected.llm.requests.clear()
     assert checks == ([], [], 0)
-
-
-def erase(leadgate, decision):
-    return leadgate.post(f"/v1/people/{decision.lead_id}/erase")
 
 
 def traces(text, words=HER_TRACES):
