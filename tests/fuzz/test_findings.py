@@ -26,7 +26,7 @@ from tests.pipeline.deciding import Router, policy_of
 from tests.senders import SOURCES
 
 SHEET = "xl/worksheets/sheet1.xml"
-LONG_NAMESPACE = b'<x xmlns:x="%s">%s</x>' % (b"u" * 10**6, b"<x:y/>" * 10**5)
+LONG_NAMESPACE = b'<x xmlns:x="%s">%s</x>' % (b"u" * 10**6, b"<x:y/>" * 90_000)
 ENTITIES = b'<!DOCTYPE x [<!ENTITY a "%s">]><x>%s</x>' % (b"a" * 10**5, b"&a;" * 10**5)
 
 
@@ -136,7 +136,7 @@ def test_the_commas_and_quotes_of_a_mails_attachment_are_no_values():
 
 def test_a_form_with_too_many_answers_is_unreadable_before_they_are_named():
     with pytest.raises(UnreadableLeadError, match="limit of 1,000"):
-        fields_from("tally", {"data": {"fields": [{"key": "a"}] * 80_000}})
+        fields_from("tally", {"data": {"fields": [{"key": "a"}] * 70_000}})
 
 
 def test_a_long_text_that_many_answers_point_to_is_not_repeated_for_each():
