@@ -15,10 +15,10 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 from xml.etree import ElementTree
 
 from standardwebhooks import Webhook
-from tests.stand_ins import KEY, RejectedError, Response, Vendor, require
 
 from tests.running import EXAMPLE_POLICY
 from tests.senders import SECRET, STANDARD_SECRET, mac, sample
+from tests.stand_ins import KEY, RejectedError, Response, Vendor, require
 
 SELLERS = sorted(set(re.findall(r"\w+@seller\.example", EXAMPLE_POLICY)))
 PAGE = 5

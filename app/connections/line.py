@@ -7,10 +7,10 @@ from typing import Any, TypeVar
 
 import httpx
 import msgspec
-from models.remote.errors import AttemptError, asked_wait
 
 from app.connections.errors import NotNowError, RemoteError
 from models.remote import Shared
+from models.remote.errors import AttemptError, asked_wait
 from models.remote.rate_limit import RateLimit
 
 T = TypeVar("T")

@@ -4,13 +4,13 @@ import asyncio
 
 import pytest
 from msgspec.structs import replace
-from tests.stand_ins import KEY
 
 from app.crms.write_back import WriteBack
 from tests.app.cast import ADA, BO, CY, DANA, IVAR, JON, KAJA, latest, person, swede
 from tests.receivers import HubSpot, Salesforce
 from tests.running import at_once, eventually
 from tests.senders import SOURCES, deliveries, events, hubspot_event, outbound_message, post, report
+from tests.stand_ins import KEY
 
 only_hubspot = pytest.mark.parametrize("connected", [HubSpot], indirect=True)
 only_salesforce = pytest.mark.parametrize("connected", [Salesforce], indirect=True)

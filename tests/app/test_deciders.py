@@ -4,12 +4,12 @@ import base64
 import json
 
 import pytest
-from tests.stand_ins import KEY
 
 from app.config import read_config
 from models.remote.errors import TooSoonError
 from pipeline.policy import PolicyError
 from tests.running import SHARED, eventually, needs_shared
+from tests.stand_ins import KEY
 from tests.vendors import Cloudflare, OpenAIChat, Strands
 
 MIRA = {"name": "Mira Holt", "email": "mira@alder.example", "message": "We need 400 seats across five locations"}

@@ -4,13 +4,13 @@ import json
 from types import SimpleNamespace
 
 import pytest
-from tests.stand_ins import ORDINARY
 
 from tests.app.cast import BO, EVA, EVA_AT_HOME, EVA_AT_WORK, IVAR, STOP, erase, latest, merge, person, swede
 from tests.dumps import pg_dump
 from tests.receivers import Automation, HubSpot
 from tests.running import Leadgate, at_once, eventually
 from tests.senders import SOURCES, deliveries, events, hubspot_event, post, report
+from tests.stand_ins import ORDINARY
 from tests.vendors import OpenAIChat, Strands
 
 HER_TRACES = ("lindqvist", "01740605", "174 06", "torvald", "zeppelin")

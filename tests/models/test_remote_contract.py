@@ -3,12 +3,12 @@
 import traceback
 
 import pytest
-from tests.stand_ins import KEY, REQUEST_ID
 
 from models.remote import InProcess
 from models.remote.breaker import FAILURES
 from pipeline.questions import BUILT_IN, Question
 from tests.models.calling import PNG, QUESTIONS, Caller, data_url
+from tests.stand_ins import KEY, REQUEST_ID
 from tests.vendors import DECIDERS, INPUT_TOKENS, LLMS, OUTPUT_TOKENS, REFUSAL, Strands
 
 

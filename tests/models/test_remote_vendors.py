@@ -7,10 +7,10 @@ import pytest
 from pydantic import TypeAdapter
 from pydantic_core import SchemaValidator
 from rich.pretty import pretty_repr
-from tests.stand_ins import KEY
 
 from models.remote import DeciderSettings, LlmSettings
 from tests.models.calling import PNG, Caller, data_url
+from tests.stand_ins import KEY
 from tests.vendors import Cloudflare, Jev, LlamaCpp, OpenAIChat, OpenAIDecisions, Strands
 
 IMAGE, SOUND = data_url("image/png", PNG), data_url("audio/wav", b"RIFF")
