@@ -2,6 +2,7 @@
 
 import os
 import re
+import signal
 import subprocess
 import sys
 from contextlib import contextmanager
@@ -14,6 +15,11 @@ from tests.running import client, eventually
 
 LEADGATE = Path(sys.executable).with_name("leadgate")
 _ABOUT_THE_MACHINE = ("LEADGATE_CACHE_DIR", "LEADGATE_BASE_MODEL")
+
+# A child inherits what is ignored, as under nohup or in the background. It does not inherit a handler.
+for _number in (signal.SIGINT, signal.SIGHUP):
+    if signal.getsignal(_number) == signal.SIG_IGN:
+        signal.signal(_number, lambda *_: None)
 
 
 class Process:

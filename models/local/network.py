@@ -113,8 +113,8 @@ def head_key(name: str, options: tuple[str, ...]) -> str:
 
 
 def load_encoder(base: Path) -> transformers.BertModel:
-    transformers.logging.set_verbosity_error()  # type: ignore[no-untyped-call]
-    transformers.logging.disable_progress_bar()  # type: ignore[no-untyped-call]
+    transformers.logging.set_verbosity_error()
+    transformers.logging.disable_progress_bar()
     # Dropout on attention would rule out the fused kernel.
     return transformers.BertModel.from_pretrained(base, add_pooling_layer=False, attention_probs_dropout_prob=0.0)
 

@@ -40,7 +40,7 @@ def fit(
         ],
         fused=True,
     )
-    schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 20, len(batches))  # type: ignore[no-untyped-call]
+    schedule = get_linear_schedule_with_warmup(optimiser, len(batches) // 20, len(batches))
     for step, batch in enumerate(batches, 1):
         with _quickest_arithmetic(device):
             exits = network(*pad([row.window.ids for row in batch], device))
